@@ -1,0 +1,53 @@
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+VENV ?= .venv
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+export TORCH_ACT_BUILD_DIR ?= build/dev
+
+PIP := python -m pip install --quiet
+CPP := $(shell find csrc examples tests -name '*.h' -o -name '*.cpp')
+
+.PHONY: build demo test lint format benchmark coefficients clean
+
+$(VENV)/.base:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) '$(TORCH)' numpy 'setuptools>=77' 'cmake>=3.24' ninja
+	$(PIP) --no-build-isolation --editable .
+	touch $@
+
+# An extra of pyproject.toml, such as $(VENV)/.with-test.
+$(VENV)/.with-%: $(VENV)/.base pyproject.toml
+	$(PIP) --no-build-isolation --editable '.[$*]'
+	touch $@
+
+build: $(VENV)/.base
+	python setup.py --quiet build_ext --inplace
+
+demo: build
+	python examples/demo.py
+
+test: build $(VENV)/.with-test
+	python -m pytest --numprocesses 2
+
+lint: build $(VENV)/.with-test $(VENV)/.with-lint
+	ruff check .
+	ruff format --check .
+	mypy
+	clang-format --dry-run --Werror $(CPP)
+	python tools/tidy.py $(TORCH_ACT_BUILD_DIR)
+
+format: $(VENV)/.with-lint
+	ruff check --fix --select I .
+	ruff format .
+	clang-format -i $(CPP)
+
+benchmark: build
+	python benchmarks/kernels.py
+
+coefficients: $(VENV)/.with-fit $(VENV)/.with-lint
+	python tools/fit_coefficients.py
+	clang-format -i csrc/kernels/math/coefficients.h
+
+clean:
+	rm -rf build torch_act/*.so $(VENV)

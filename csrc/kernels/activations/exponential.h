@@ -1,0 +1,66 @@
+// Linear to the right of zero, and a scaled e^x - 1 to the left.
+#pragma once
+
+#include "kernels/activations/activation.h"
+#include "kernels/math/exp.h"
+
+namespace act::ACT_ISA {
+
+// The lanes with x > 0 compute garbage, which the callers' select drops.
+inline Vec expm1_of_negative(Vec x) { return expm1(at_least(x, kExpm1Floor)); }
+
+// A larger alpha would lift a flushed subnormal above 1e-35.
+inline constexpr float kLargestAlpha = 512;
+
+struct Elu : Activation {
+  static constexpr Traits kTraits{
+      .name = "elu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate, .flushes_subnormals = true};
+  static double exact(double x, Params p) { return x > 0 ? x : p.first * std::expm1(x); }
+  static bool vectorizes(Params p) { return magnitude_within(p.first, 0, kLargestAlpha); }
+
+  struct Usual {
+    Vec operator()(Vec x) const { return select(x > 0.0f, x, expm1_of_negative(x)); }
+  };
+
+  template <class Run>
+  static void choose(Params p, Run run) {
+    p.first == 1 ? run(Usual()) : run(Elu(p));
+  }
+
+  float alpha;
+  explicit Elu(Params p) : alpha(p.first) {}
+  Vec operator()(Vec x) const { return select(x > 0.0f, x, alpha * expm1_of_negative(x)); }
+};
+
+// For x/alpha <= 0, e^y - 1 does not magnify the quotient's rounding error.
+struct Celu : Activation {
+  static constexpr Traits kTraits{
+      .name = "celu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate, .flushes_subnormals = true};
+  static double exact(double x, Params p) { return x > 0 ? x : p.first * std::expm1(x / p.first); }
+  static const char* objection(Params p) { return p.first == 0 ? "alpha must not be zero" : nullptr; }
+  static bool vectorizes(Params p) { return p.first >= 0x1p-100f && p.first <= kLargestAlpha; }
+
+  template <class Run>
+  static void choose(Params p, Run run) {
+    p.first == 1 ? run(Elu::Usual()) : run(Celu(p));
+  }
+
+  float alpha;
+  explicit Celu(Params p) : alpha(p.first) {}
+  Vec operator()(Vec x) const { return select(x > 0.0f, x, alpha * expm1_of_negative(x / alpha)); }
+};
+
+struct Selu : Activation {
+  static constexpr Traits kTraits{.name = "selu", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr double kScale = 1.0507009873554805;
+  static constexpr double kAlpha = 1.6732632423543772;
+  static double exact(double x, Params /*params*/) { return kScale * (x > 0 ? x : kAlpha * std::expm1(x)); }
+
+  // The scale's first digit is kept apart, so that its rounding cannot tip a result into overflow.
+  Vec operator()(Vec x) const {
+    return select(x > 0.0f, fma(x, static_cast<float>(kScale - 1), x),
+                  static_cast<float>(kScale * kAlpha) * expm1_of_negative(x));
+  }
+};
+
+}  // namespace act::ACT_ISA

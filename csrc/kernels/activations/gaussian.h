@@ -1,0 +1,63 @@
+// GELU, x·Φ(x), and its tanh form.
+#pragma once
+
+#include "kernels/activations/logistic.h"
+
+namespace act::ACT_ISA {
+
+// max(x, 0) - a·Φ(-a) with a = |x|. Unlike x·(1 + erf(x/√2))/2, it does not cancel for x < 0.
+inline Vec gelu_from_tail(Vec x, Vec a, Vec tail) { return fma(-a, tail, at_least(x, 0.0f)); }
+
+// Tables need neither exp nor a division. Their last piece is zero.
+template <const auto& kTail>
+Vec gelu_from_pieces(Vec x) {
+  const Vec a = at_most(abs(x), kTail.limit);
+  return gelu_from_tail(x, a, piecewise(a, kTail));
+}
+
+struct GeluErf {
+  Vec operator()(Vec x) const {
+    if constexpr (kHasTables) {
+      return gelu_from_pieces<kNormalTailPieces>(x);
+    } else {
+      const Vec a = select(abs(x) < kNormalTailLimit, abs(x), 0.0f);
+      return gelu_from_tail(x, a, exp2<Precision::kQuick, -1>(a, polynomial(a, kNormalTail)));
+    }
+  }
+};
+
+// (1 + tanh(u)) / 2 is σ(2u), and here 2u = x·(kLinear + kCubic·x²).
+struct GeluTanh {
+  static constexpr double kLinear = 1.5957691216057308;  // 2·√(2/π)
+  static constexpr double kCubic = kLinear * 0.044715;
+  static constexpr float kFloor = -10.066f;  // where 2u = -kExpInfinite
+
+  Vec operator()(Vec x) const {
+    if constexpr (kHasTables) {
+      return gelu_from_pieces<kTanhTailPieces>(x);
+    } else {
+      const Vec floored = at_least(x, kFloor);
+      const Vec t = at_most(floored, 8.0f);
+      return floored / (1.0f + exp2(t, fma(t * t, Rate(-kCubic).high, Rate(-kLinear).high)));
+    }
+  }
+};
+
+struct Gelu : Activation {
+  static constexpr Traits kTraits{.name = "gelu",
+                                  .parameters = {{"approximate", "\"none\"", {"none", "tanh"}}},
+                                  .cost = Cost::kModerate,
+                                  .flushes_subnormals = true};
+  static double exact(double x, Params p) {
+    constexpr double kSqrtHalf = 0.7071067811865476;
+    return gated(
+        x, p.first == 0 ? std::erfc(-x * kSqrtHalf) / 2 : sigmoid(x * (GeluTanh::kLinear + GeluTanh::kCubic * x * x)));
+  }
+
+  template <class Run>
+  static void choose(Params p, Run run) {
+    p.first == 0 ? run(GeluErf()) : run(GeluTanh());
+  }
+};
+
+}  // namespace act::ACT_ISA

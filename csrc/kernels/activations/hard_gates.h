@@ -1,0 +1,27 @@
+// Straight-line stand-ins for the sigmoid and for SiLU.
+#pragma once
+
+#include "kernels/activations/activation.h"
+
+namespace act::ACT_ISA {
+
+// The sum x + 3 is exact near -3, where x/6 + 1/2 would cancel.
+struct Hardsigmoid : Activation {
+  static constexpr Traits kTraits{.name = "hardsigmoid"};
+  static double exact(double x, Params /*params*/) { return clamp(x + 3, 0, 6) / 6; }
+
+  Vec operator()(Vec x) const { return (clamp(x, -3.0f, 3.0f) + 3.0f) * (1.0f / 6); }
+};
+
+// The gate is at most 1 before it meets x, so nothing overflows on the way.
+struct Hardswish : Activation {
+  static constexpr Traits kTraits{.name = "hardswish"};
+  static double exact(double x, Params /*params*/) { return x >= 3 ? x : gated(x, clamp(x + 3, 0, 6)) / 6; }
+
+  Vec operator()(Vec x) const {
+    const Vec floored = at_least(x, -3.0f);
+    return floored * at_most((floored + 3.0f) * (1.0f / 6), 1.0f);
+  }
+};
+
+}  // namespace act::ACT_ISA

@@ -1,0 +1,141 @@
+// Functions built on σ(x) = 1 / (1 + e^-x). Written so, σ has no cancellation and needs no branch:
+// far to the left e^-x becomes infinity, and the quotient an exact zero.
+#pragma once
+
+#include "kernels/activations/activation.h"
+#include "kernels/math/log.h"
+
+namespace act::ACT_ISA {
+
+inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+inline double softplus(double x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); }
+
+struct Sigmoid : Activation {
+  static constexpr Traits kTraits{.name = "sigmoid", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static double exact(double x, Params /*params*/) { return sigmoid(x); }
+
+  Vec operator()(Vec x) const { return 1.0f / (1.0f + exp(clamp(x, -kExpInfinite, -kExpZero), Rate(-1))); }
+};
+
+// x·σ(alpha·x) for alpha >= 1. The floor serves the numerator too, so that -inf gives 0.
+inline Vec times_sigmoid(Vec x, float alpha) {
+  const Vec floored = at_least(x, -kExpInfinite / alpha);
+  return floored / (1.0f + exp(at_most(floored, -kExpZero / alpha), Rate(-alpha)));
+}
+
+struct Silu : Activation {
+  static constexpr Traits kTraits{.name = "silu", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static double exact(double x, Params /*params*/) { return gated(x, sigmoid(x)); }
+
+  Vec operator()(Vec x) const { return times_sigmoid(x, 1); }
+};
+
+struct QuickGelu : Activation {
+  static constexpr Traits kTraits{.name = "quick_gelu", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr float kAlpha = 1.702f;
+  static double exact(double x, Params /*params*/) { return gated(x, sigmoid(kAlpha * x)); }
+
+  Vec operator()(Vec x) const { return times_sigmoid(x, kAlpha); }
+};
+
+// With a small alpha, x·σ(alpha·x) still matters where e^(-alpha·x) overflows, so the fraction's
+// terms are all scaled down. A negative alpha mirrors the function through the origin.
+struct Swish : Activation {
+  static constexpr Traits kTraits{
+      .name = "swish", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate, .flushes_subnormals = true};
+  static double exact(double x, Params p) { return gated(x, sigmoid(gated(x, p.first))); }
+  static bool vectorizes(Params p) { return magnitude_within(p.first, 0x1p-10f, 0x1p20f); }
+
+  template <class Run>
+  static void choose(Params p, Run run) {
+    if (p.first == 1) {
+      run(Silu());
+    } else if (p.first == QuickGelu::kAlpha) {
+      run(QuickGelu());
+    } else {
+      run(Swish(p));
+    }
+  }
+
+  static constexpr int kBias = -8;
+  static constexpr float kScale = 1.0f / (1 << -kBias);
+  static constexpr float kHeadroom = -kBias * kLn2;
+
+  float alpha, floor, ceiling;
+  Rate rate;
+  explicit Swish(Params p)
+      : alpha(p.first),
+        floor(-(kExpInfinite + kHeadroom) / __builtin_fabsf(alpha)),
+        ceiling(-(kExpZero + kHeadroom) / __builtin_fabsf(alpha)),
+        rate(-__builtin_fabsf(alpha)) {}
+
+  Vec operator()(Vec x) const {
+    const Vec floored = at_least(times_sign(x, alpha), floor);
+    const Vec e = exp<Precision::kPrecise, kBias>(at_most(floored, ceiling), rate);
+    return floored * times_sign(kScale, alpha) / (kScale + e);
+  }
+};
+
+// log(1 + e^-|x|): all that softplus adds to ReLU.
+inline Vec softplus_excess(Vec x) { return log1p(exp(at_most(abs(x), -kExpZero), Rate(-1))); }
+
+struct LogSigmoid : Activation {
+  static constexpr Traits kTraits{.name = "logsigmoid", .cost = Cost::kHeavy, .flushes_subnormals = true};
+  static double exact(double x, Params /*params*/) { return -softplus(-x); }
+
+  Vec operator()(Vec x) const { return at_most(x, 0.0f) - softplus_excess(x); }
+};
+
+// max(x, 0) + log(1 + e^-|beta·x|) / beta, which neither overflows nor cancels. A negative beta
+// mirrors it through the origin.
+struct Softplus : Activation {
+  static constexpr Traits kTraits{.name = "softplus",
+                                  .parameters = {{"beta", "1"}, {"threshold", "20"}},
+                                  .cost = Cost::kHeavy,
+                                  .flushes_subnormals = true};
+  static double exact(double x, Params p) {
+    const double scaled = gated(p.first, x);
+    return scaled > p.second ? x : softplus(scaled) / p.first;
+  }
+  static const char* objection(Params p) { return p.first == 0 ? "beta must not be zero" : nullptr; }
+  // The function jumps at the threshold, so a flushed x must not cross it.
+  static bool vectorizes(Params p) {
+    return magnitude_within(p.first, 0x1p-8f, 0x1p20f) && magnitude_within(p.second, 0x1p-40f, kInfinity);
+  }
+
+  // From x = 15 on, the excess is lost in rounding whatever the threshold says.
+  struct Usual {
+    Vec operator()(Vec x) const { return at_least(x, 0.0f) + softplus_excess(x); }
+  };
+
+  template <class Run>
+  static void choose(Params p, Run run) {
+    p.first == 1 && p.second >= 15 ? run(Usual()) : run(Softplus(p));
+  }
+
+  float beta, threshold, ceiling;
+  Rate rate;
+  explicit Softplus(Params p)
+      : beta(p.first), threshold(p.second), ceiling(-kExpZero / __builtin_fabsf(beta)), rate(-__builtin_fabsf(beta)) {}
+
+  Vec operator()(Vec x) const {
+    const Vec excess = log1p(exp<Precision::kPrecise>(at_most(abs(x), ceiling), rate));
+    const Vec smooth = times_sign(at_least(times_sign(x, beta), 0.0f), beta) + excess / beta;
+    return select(fma(x, beta, -threshold) > 0.0f, x, smooth);
+  }
+};
+
+// With e = e^-x, tanh(softplus(x)) = 1 / (e + 1/2 + 1/(2 + 4e)). That takes a division more than
+// the usual ratio of quadratics in e^x, and three roundings fewer.
+struct Mish : Activation {
+  static constexpr Traits kTraits{.name = "mish", .cost = Cost::kHeavy, .flushes_subnormals = true};
+  static double exact(double x, Params /*params*/) { return gated(x, std::tanh(softplus(x))); }
+
+  Vec operator()(Vec x) const {
+    const Vec floored = at_least(x, -kExpInfinite);
+    const Vec e = exp<Precision::kPrecise>(at_most(floored, -kExpZero), Rate(-1));
+    return floored / (e + (0.5f + 0.25f / (0.5f + e)));
+  }
+};
+
+}  // namespace act::ACT_ISA

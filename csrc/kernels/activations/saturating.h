@@ -1,0 +1,53 @@
+// Odd functions that level off, and what tanh leaves of x.
+#pragma once
+
+#include "kernels/activations/activation.h"
+#include "kernels/math/tanh.h"
+
+namespace act::ACT_ISA {
+
+struct Tanh : Activation {
+  static constexpr Traits kTraits{.name = "tanh", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static double exact(double x, Params /*params*/) { return std::tanh(x); }
+
+  Vec operator()(Vec x) const { return times_sign(tanh_of_magnitude(abs(x)), x); }
+};
+
+// x - tanh(x) cancels below |x| = 2. There x³ / (x - tanh(x)) is nearly 3 + 1.2·x², and takes few terms.
+struct Tanhshrink : Activation {
+  static constexpr Traits kTraits{.name = "tanhshrink", .cost = Cost::kHeavy, .flushes_subnormals = true};
+  static double exact(double x, Params /*params*/) {
+    if (!(std::fabs(x) < 1)) {
+      return x - std::tanh(x);
+    }
+    // Lambert's continued fraction: tanh(x) = x / (1 + x² / (3 + x² / (5 + ...))).
+    double tail = 0;
+    for (int odd = 21; odd >= 3; odd -= 2) {
+      tail = x * x / (odd + tail);
+    }
+    return x * tail / (1 + tail);
+  }
+
+  Vec operator()(Vec x) const {
+    const Vec a = abs(x);
+    const Vec square = a * a;
+    const Vec cube = fma(square, a, fma(a, a, -square) * a);
+    const Vec near = cube / fma(square, polynomial(square, kTanhshrink), 3.0f);
+    return times_sign(select(a < 2.0f, near, a - tanh_of_magnitude(a)), x);
+  }
+};
+
+// Past 2^26 the quotient rounds to 1; the bound is there for infinity.
+struct Softsign : Activation {
+  static constexpr Traits kTraits{.name = "softsign", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static double exact(double x, Params /*params*/) {
+    return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::fabs(x));
+  }
+
+  Vec operator()(Vec x) const {
+    const Vec bounded = clamp(x, -0x1p26f, 0x1p26f);
+    return bounded / (1.0f + abs(bounded));
+  }
+};
+
+}  // namespace act::ACT_ISA

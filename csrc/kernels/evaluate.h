@@ -1,0 +1,31 @@
+// Applies a function to a block of floats on the active instruction set.
+#pragma once
+
+#include "kernels/function.h"
+#include "kernels/kernel_set.h"
+
+namespace act {
+
+// A function with its parameters.
+struct Unary {
+  const Function* function;
+  Params params;
+
+  double exact(double x) const { return function->exact(x, params); }
+  bool vectorizes() const { return function->vectorizes(params); }
+  Cost cost() const { return vectorizes() ? function->traits.cost : Cost::kHeavy; }
+};
+
+void evaluate(const Unary& unary, FloatType type, const Block& block);
+
+constexpr std::size_t size_of(FloatType type) { return type == kFloat32 ? sizeof(float) : sizeof(Float16); }
+
+// Runs a kernel on one row of `count` elements.
+template <class... Inputs>
+void run_flat(Kernel kernel, Params params, std::size_t count, void* out, const Inputs*... in) {
+  const auto stream = [](const void* data) { return Stream{static_cast<std::byte*>(const_cast<void*>(data)), 0}; };
+  const Stream streams[] = {stream(out), stream(in)...};
+  kernel({1, count, streams}, params);
+}
+
+}  // namespace act

@@ -1,0 +1,43 @@
+// What the rest of the library knows about an activation function.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/block.h"
+
+namespace act {
+
+inline constexpr std::size_t kMaxParameters = 2;
+
+struct Parameter {
+  const char* name = nullptr;
+  const char* default_value = nullptr;  // as a schema spells it; null if there is none
+  const char* choices[2] = {};          // of a string parameter, which Params holds as 0 or 1
+};
+
+// Decides how many elements make a second thread worth waking.
+enum class Cost : std::uint8_t { kMemoryBound, kModerate, kHeavy };
+
+struct Traits {
+  const char* name = nullptr;
+  Parameter parameters[kMaxParameters] = {};
+  Cost cost = Cost::kMemoryBound;
+  // See Note [Subnormals].
+  bool flushes_subnormals = false;
+  // Every result fits the input's type, so 16-bit kernels need not round.
+  bool never_rounds = false;
+};
+
+struct Function {
+  Traits traits;
+  std::size_t index;  // into a KernelSet
+  // The definition, in float64 and without cancellation.
+  double (*exact)(double x, Params);
+  // The rule that these parameters break, or null.
+  const char* (*objection)(Params);
+  // Whether the vector formula is accurate for these parameters. If not, `exact` serves.
+  bool (*vectorizes)(Params);
+};
+
+}  // namespace act

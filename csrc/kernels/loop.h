@@ -1,0 +1,74 @@
+// The one loop that applies a formula to a block.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "kernels/simd/simd.h"
+
+namespace act::ACT_ISA {
+
+// A bfloat16 output whose values are known to need no rounding.
+enum class ExactBFloat16 : std::uint16_t {};
+
+inline void store(ExactBFloat16* to, Pair x) { store_truncated(reinterpret_cast<BFloat16*>(to), x); }
+
+namespace detail {
+
+template <class T>
+T* row_of(Stream stream, std::size_t row) {
+  return reinterpret_cast<T*>(stream.data + (static_cast<std::ptrdiff_t>(row) * stream.row_stride));
+}
+
+template <class T>
+Pair load_short(const T* from, std::size_t count) {
+  alignas(Floats) T staged[kPairLanes] = {};
+  copy_short(staged, from, count * sizeof(T));
+  return load(staged);
+}
+
+template <class T>
+void store_short(T* to, Pair x, std::size_t count) {
+  alignas(Floats) T staged[kPairLanes];
+  store(staged, x);
+  copy_short(to, staged, count * sizeof(T));
+}
+
+// Four registers are in flight at once, since a formula is one long chain of dependent steps.
+// The ragged end goes through a buffer, so every element meets the same instructions.
+template <class Formula, class Out, class... In>
+void map_row(const Formula& formula, std::size_t count, Out* out, const In*... in) {
+  const auto apply = [&](auto... x) { return Pair{formula(x.low...), formula(x.high...)}; };
+  std::size_t i = 0;
+  for (; i + (2 * kPairLanes) <= count; i += 2 * kPairLanes) {
+    const Pair first = apply(load(in + i)...);
+    const Pair second = apply(load(in + i + kPairLanes)...);
+    store(out + i, first);
+    store(out + i + kPairLanes, second);
+  }
+  for (; i < count; i += kPairLanes) {
+    const std::size_t left = count - i;
+    const bool whole = left >= kPairLanes;
+    const Pair result = apply((whole ? load(in + i) : load_short(in + i, left))...);
+    whole ? store(out + i, result) : store_short(out + i, result, left);
+  }
+}
+
+template <class Out, class... In, class Formula, std::size_t... kInput>
+void map_rows(const Block& block, const Formula& formula, std::index_sequence<kInput...> /*inputs*/) {
+  const Stream streams[] = {block.streams[0], block.streams[1 + kInput]...};
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    map_row(formula, block.columns, row_of<Out>(streams[0], row), row_of<const In>(streams[1 + kInput], row)...);
+  }
+}
+
+}  // namespace detail
+
+// out = formula(in...) over a block. Flattened, so that the formula's constants stay in registers;
+// never inlined, so that kernels which share a formula share its code.
+template <class Out, class... In, class Formula>
+[[gnu::flatten, gnu::noinline]] void map(const Block& block, Formula formula) {
+  detail::map_rows<Out, In...>(block, formula, std::index_sequence_for<In...>());
+}
+
+}  // namespace act::ACT_ISA

@@ -1,0 +1,99 @@
+// The instruction set that every CPU has. It also states what each primitive means.
+#pragma once
+
+#include "kernels/block.h"
+#include "kernels/simd/vec.h"
+
+namespace act::ACT_ISA {
+
+// Whether lookup() and times_exp2() are defined, each about as cheap as a multiplication.
+inline constexpr bool kHasTables = false;
+
+// a·b + c, rounded once.
+inline Vec fma(Vec a, Vec b, Vec c) {
+#ifdef __FP_FAST_FMAF
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    c.raw[lane] = __builtin_fmaf(a.raw[lane], b.raw[lane], c.raw[lane]);
+  }
+  return c;
+#else
+  // The product is exact in float64, which is all that the formulas rely on.
+  using Doubles = double __attribute__((vector_size(2 * sizeof(Floats))));
+  const Doubles sum = __builtin_convertvector(a.raw, Doubles) * __builtin_convertvector(b.raw, Doubles) +
+                      __builtin_convertvector(c.raw, Doubles);
+  return __builtin_convertvector(sum, Floats);
+#endif
+}
+
+// A NaN in x comes through both of these. The bound must not be NaN.
+inline Vec at_least(Vec x, Vec bound) { return select(x < bound, bound, x); }
+inline Vec at_most(Vec x, Vec bound) { return select(x > bound, bound, x); }
+
+inline Vec sqrt(Vec x) {
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    x.raw[lane] = __builtin_sqrtf(x.raw[lane]);
+  }
+  return x;
+}
+
+inline Vec round_to_even(Vec x) {
+  constexpr float kNoFraction = 0x1p23f;
+  return select(abs(x) < kNoFraction, times_sign(abs(x) + kNoFraction - kNoFraction, x), x);
+}
+
+namespace detail {
+
+using Halves = std::uint16_t __attribute__((vector_size(sizeof(Floats) / 2)));
+
+inline constexpr std::uint32_t kFloat16Rebias = (kExponentBias - 15) << kMantissaBits;
+
+inline Bits load_widened(const void* from) { return __builtin_convertvector(read<Halves>(from), Bits); }
+inline void store_narrowed(void* to, Bits x) { write(to, __builtin_convertvector(x, Halves)); }
+
+inline Vec from_float16(Bits half) {
+  const Bits magnitude = half & 0x7fff;
+  const Bits normal = (magnitude << 13) + kFloat16Rebias;
+  const Bits subnormal = bits(to_float(bit_cast<Ints>(magnitude)) * 0x1p-24f);
+  const Bits finite = magnitude < 0x400 ? subnormal : normal;
+  return from_bits((magnitude < 0x7c00 ? finite : normal + kFloat16Rebias) | (half >> 15 << 31));
+}
+
+inline Bits to_float16(Vec x) {
+  const Vec magnitude = at_most(abs(x), 0x1p16f);
+  const Bits normal = (bits(magnitude) - kFloat16Rebias + 0xfff + (bits(magnitude) >> 13 & 1)) >> 13;
+  // float32 steps by 2^-24 from 0.5 on, as float16 does from 0.
+  const Bits subnormal = bits(magnitude + 0.5f) - bits(0.5f);
+  const Bits number = magnitude < 0x1p-14f ? subnormal : normal;
+  return (x == x ? number : Bits{} + 0x7e00) | (bits(x) >> 31 << 15);
+}
+
+}  // namespace detail
+
+inline Pair load(const Float16* from) {
+  return {detail::from_float16(detail::load_widened(from)), detail::from_float16(detail::load_widened(from + kLanes))};
+}
+
+inline void store(Float16* to, Pair x) {
+  detail::store_narrowed(to, detail::to_float16(x.low));
+  detail::store_narrowed(to + kLanes, detail::to_float16(x.high));
+}
+
+inline Pair load(const BFloat16* from) {
+  return {from_bits(detail::load_widened(from) << 16), from_bits(detail::load_widened(from + kLanes) << 16)};
+}
+
+// An instruction set that can round to bfloat16 overloads store() as well.
+inline void store_truncated(BFloat16* to, Pair x) {
+  detail::store_narrowed(to, bits(x.low) >> 16);
+  detail::store_narrowed(to + kLanes, bits(x.high) >> 16);
+}
+
+// Copies less than two registers' worth, and touches no byte beyond it.
+inline void copy_short(void* to, const void* from, std::size_t size) {
+  copy_overlapping<sizeof(Floats)>(to, from, size);
+}
+
+// While one lives, subnormal operands and results may count as zero. See Note [Subnormals].
+struct FlushSubnormals {};
+
+}  // namespace act::ACT_ISA

@@ -1,0 +1,25 @@
+// The SIMD layer: this unit's instruction set, and what follows from its primitives.
+#pragma once
+
+#include ACT_SIMD_HEADER
+
+namespace act::ACT_ISA {
+
+inline Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
+
+inline Pair load(const float* from) { return {read<Floats>(from), read<Floats>(from + kLanes)}; }
+
+inline void store(float* to, Pair x) {
+  write(to, x.low.raw);
+  write(to + kLanes, x.high.raw);
+}
+
+// Rounds to nearest, ties to even. A NaN must have zeros in its lower half, as those do that
+// come from bfloat16 or from arithmetic. A template, so that a native conversion wins over it.
+template <class = void>
+void store(BFloat16* to, Pair x) {
+  const auto round = [](Vec value) { return from_bits(bits(value) + 0x7fff + (bits(value) >> 16 & 1)); };
+  store_truncated(to, {round(x.low), round(x.high)});
+}
+
+}  // namespace act::ACT_ISA

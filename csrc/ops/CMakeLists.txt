@@ -1,0 +1,20 @@
+# find_package(Torch) would demand a CUDA toolkit from everyone whose torch is a CUDA build.
+add_library(act_torch INTERFACE)
+target_include_directories(act_torch SYSTEM INTERFACE ${ACT_TORCH_ROOT}/include)
+target_compile_definitions(act_torch INTERFACE AT_PER_OPERATOR_HEADERS)
+target_link_directories(act_torch INTERFACE ${ACT_TORCH_ROOT}/lib)
+target_link_libraries(act_torch INTERFACE torch_cpu c10)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(torch_act SHARED ${sources})
+target_link_libraries(torch_act PRIVATE act_torch "$<LINK_LIBRARY:WHOLE_ARCHIVE,act_kernels>")
+target_compile_options(torch_act PRIVATE -fopenmp -fno-semantic-interposition)
+target_link_options(torch_act PRIVATE -Wl,-Bsymbolic-functions)
+target_precompile_headers(torch_act PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h> <torch/library.h>)
+set_target_properties(torch_act PROPERTIES INSTALL_RPATH "$ORIGIN/../torch/lib")
+# GCC's OpenMP calls are left for the runtime that torch has loaded, so that there is one pool.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  target_link_options(torch_act PRIVATE -fopenmp)
+endif()
+
+install(TARGETS torch_act LIBRARY DESTINATION .)

@@ -1,0 +1,62 @@
+#include "ops/parameters.h"
+
+#include <cmath>
+#include <sstream>
+
+namespace act {
+namespace {
+
+float parse(const Parameter& parameter, const c10::IValue& value, std::string_view label) {
+  if (parameter.choices[0] == nullptr) {
+    const double number = value.toScalar().toDouble();
+    TORCH_CHECK(!std::isnan(number), label, parameter.name, " must be a number, but is nan");
+    return static_cast<float>(number);
+  }
+  const std::string& choice = value.toStringRef();
+  TORCH_CHECK(choice == parameter.choices[0] || choice == parameter.choices[1], label, parameter.name, " must be '",
+              parameter.choices[0], "' or '", parameter.choices[1], "', but is '", choice, "'");
+  return choice == parameter.choices[0] ? 0 : 1;
+}
+
+std::string describe(const Function& function, Arguments values) {
+  std::ostringstream text;
+  for (std::size_t k = 0; k < parameter_count(function); ++k) {
+    text << (k == 0 ? "" : ", ") << function.traits.parameters[k].name << "=" << values[k].toScalar().toDouble();
+  }
+  return text.str();
+}
+
+}  // namespace
+
+std::size_t parameter_count(const Function& function) {
+  std::size_t count = 0;
+  while (count < kMaxParameters && function.traits.parameters[count].name != nullptr) {
+    ++count;
+  }
+  return count;
+}
+
+std::string parameter_schema(const Function& function) {
+  std::ostringstream schema;
+  for (std::size_t k = 0; k < parameter_count(function); ++k) {
+    const Parameter& parameter = function.traits.parameters[k];
+    schema << (parameter.choices[0] == nullptr ? ", Scalar " : ", str ") << parameter.name;
+    if (parameter.default_value != nullptr) {
+      schema << "=" << parameter.default_value;
+    }
+  }
+  return schema.str();
+}
+
+Unary parse_parameters(const Function& function, Arguments values, std::string_view label) {
+  const std::size_t count = parameter_count(function);
+  const auto parsed = [&](std::size_t k) {
+    return k < count ? parse(function.traits.parameters[k], values[k], label) : 0;
+  };
+  const Params params{parsed(0), parsed(1)};
+  const char* objection = function.objection(params);
+  TORCH_CHECK(objection == nullptr, label, objection, ", but got ", describe(function, values));
+  return {&function, params};
+}
+
+}  // namespace act

@@ -1,0 +1,29 @@
+// torch_act._C. Importing it loads the library that registers the operators.
+#include <pybind11/stl.h>
+
+#include "kernels/catalog.h"
+#include "kernels/isa.h"
+#include "python/direct.h"
+
+PYBIND11_MODULE(_C, module) {
+  // A bad TORCH_ACT_ISA should stop the import, not the first call.
+  act::active_isa();
+
+  module.def("isa", [] { return act::active_isa().name; });
+  module.def("use_isa", act::use_isa);
+  module.def("available_isas", [] {
+    std::vector<std::string> names;
+    for (const act::Isa* isa : act::available_isas()) {
+      names.emplace_back(isa->name);
+    }
+    return names;
+  });
+  module.def("function_names", [] {
+    std::vector<std::string> names;
+    for (const act::Function& function : act::functions()) {
+      names.emplace_back(function.traits.name);
+    }
+    return names;
+  });
+  act::add_direct_calls(module);
+}

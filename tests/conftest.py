@@ -1,0 +1,31 @@
+import hypothesis
+import pytest
+import torch
+
+import torch_act
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=150,
+    # The fixtures below hold for all of a test's examples.
+    suppress_health_check=[hypothesis.HealthCheck.function_scoped_fixture, hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _seeded_and_serial():
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(params=torch_act.available_isas())
+def isa(request):
+    """Runs a test on every instruction set that this CPU has."""
+    usual = torch_act.isa()
+    torch_act._C.use_isa(request.param)
+    yield request.param
+    torch_act._C.use_isa(usual)

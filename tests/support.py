@@ -1,0 +1,105 @@
+"""What several test files need."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+import torch
+import torch.nn.functional as F
+from reference import CASES
+
+import torch_act
+
+act = torch.ops.act
+
+FLOAT_DTYPES = [torch.float32, torch.float16, torch.bfloat16]
+every_case = pytest.mark.parametrize("case", CASES, ids=str)
+every_dtype = pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
+
+_NOT_IN_PYTORCH = {
+    "swish": lambda x, alpha=1.0: x * torch.sigmoid(x * alpha),
+    "quick_gelu": lambda x: x * torch.sigmoid(x * 1.702),
+    "identity": torch.clone,
+    "affine": lambda x, scale=1.0, shift=0.0: x * scale + shift,
+    "squared_relu": lambda x: x.relu().square(),
+    "gelu": lambda x, approximate="none": F.gelu(x, approximate=approximate),
+}
+
+
+def stock(case):
+    function = _NOT_IN_PYTORCH.get(case.name) or getattr(F, case.name, None) or getattr(torch, case.name)
+    return lambda x: function(x, *case.parameters)
+
+
+def function(case, suffix=""):
+    return lambda x, **options: getattr(torch_act.functional, case.name + suffix)(x, *case.parameters, **options)
+
+
+def in_place(case):
+    return lambda x: getattr(act, case.name + "_")(x, *case.parameters)
+
+
+def into(case):
+    return lambda x, out: getattr(act, case.name).out(x, *case.parameters, out=out)
+
+
+def layer_class(name):
+    matches = (key for key in torch_act.nn.__all__ if key.lower() == name.replace("_", ""))
+    return getattr(torch_act.nn, next(matches))
+
+
+def layer(case, **options):
+    return layer_class(case.name)(*case.parameters, **options)
+
+
+LAYER_CASES = [case for case in CASES if case.name != "identity"]
+every_layer = pytest.mark.parametrize("case", LAYER_CASES, ids=str)
+
+
+def values(*shape, dtype=torch.float32):
+    return (3 * torch.randn(shape)).to(dtype)
+
+
+def domain_values(case, *shape, dtype=torch.float32):
+    x = values(*shape, dtype=dtype)
+    return x.abs() + 0.1 if case.name in ("sqrt", "log") else x
+
+
+def every_16_bit_value(dtype):
+    return torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
+
+
+def assert_same_bits(actual, expected):
+    """Equal in every bit, the sign of zero too. Any NaN matches any other."""
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    same = (actual == expected) & (actual.signbit() == expected.signbit()) | (actual.isnan() & expected.isnan())
+    assert same.all(), f"{actual[~same][:4]} != {expected[~same][:4]} at {(~same).nonzero()[:4].tolist()}"
+
+
+def operators_run_by(call):
+    with torch.profiler.profile() as profile:
+        call()
+    return [event.name for event in profile.events() if "::" in event.name]
+
+
+def our_operators_run_by(call):
+    return [name for name in operators_run_by(call) if name.startswith("act::")]
+
+
+def error_of(call, *arguments, **options):
+    with pytest.raises((RuntimeError, ValueError, TypeError)) as caught:
+        call(*arguments, **options)
+    return str(caught.value).splitlines()[0]
+
+
+def run_python(code, *arguments, **environment):
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=900)
+
+
+def output_of_python(code, *arguments, **environment):
+    result = run_python(code, *arguments, **environment)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()

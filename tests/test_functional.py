@@ -1,0 +1,134 @@
+"""Functions reach the kernel when they should, and PyTorch's operators when they should."""
+
+import inspect
+
+import pytest
+import torch
+import torch.nn.functional as F
+from reference import CASES
+from support import (
+    assert_same_bits,
+    domain_values,
+    every_case,
+    every_dtype,
+    function,
+    our_operators_run_by,
+    stock,
+    values,
+)
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import torch_act.functional as A
+
+
+@every_case
+@every_dtype
+def test_runs_the_kernel(case, dtype):
+    x = values(50, dtype=dtype)
+    expected = case(x)
+    assert our_operators_run_by(lambda: function(case)(x)) == [f"act::{case.name}"]
+    assert_same_bits(function(case)(x), expected)
+    for call in (function(case, "_"), lambda x: function(case)(x, inplace=True)):
+        y = x.clone()
+        assert call(y) is y
+        assert_same_bits(y, expected)
+
+
+@every_case
+@pytest.mark.parametrize("inplace", [False, True])
+def test_training_gives_the_bits_of_stock(case, inplace):
+    x = domain_values(case, 50).requires_grad_()
+    assert our_operators_run_by(lambda: function(case)(x.clone(), inplace=inplace)) == []
+    y = x.clone()
+    actual, expected = function(case)(y, inplace=inplace), stock(case)(x)
+    assert (actual is y) == inplace
+    assert_same_bits(actual, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(result.sum(), x) for result in (actual, expected)))
+    if not inplace:
+        assert_same_bits(*(torch.autograd.grad(call(case)(x).sum(), x)[0] for call in (function, stock)))
+
+
+def test_parameters_run_the_kernel_without_grad():
+    x, weight = torch.nn.Parameter(values(2, 3)), torch.nn.Parameter(values(3))
+    assert our_operators_run_by(lambda: A.prelu(x.detach(), weight)) == []
+    with torch.no_grad():
+        assert our_operators_run_by(lambda: A.prelu(x, weight)) == ["act::prelu"]
+
+
+class Subclass(torch.Tensor):
+    pass
+
+
+UNSERVED = {
+    "float64": lambda x: x.double(),
+    "integer": lambda x: x.long(),
+    "meta": lambda x: x.to("meta"),
+    "sparse": lambda x: x.to_sparse(),
+    "mkldnn": lambda x: x.to_mkldnn(),
+    "nested": lambda x: torch.nested.nested_tensor([x, x[:1]]),
+    "jagged": lambda x: torch.nested.nested_tensor([x, x[:1]], layout=torch.jagged),
+    "subclass": lambda x: x.as_subclass(Subclass),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*nested tensors is in prototype")
+@pytest.mark.parametrize("kind", UNSERVED)
+def test_unserved_input_gets_the_result_or_error_of_stock(kind):
+    def outcome(call):
+        try:
+            return repr(call(x))
+        except Exception as error:
+            return type(error)
+
+    x = UNSERVED[kind](values(2, 3))
+    assert our_operators_run_by(lambda: [outcome(function(case)) for case in CASES]) == []
+    for case in CASES:
+        assert outcome(function(case)) == outcome(stock(case)), case
+
+
+def test_float_result_does_not_overwrite_integers():
+    x = torch.arange(4)
+    with pytest.raises(AssertionError, match="cannot be in place"):
+        A.softsign_(x)
+    assert x.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("base", "hook"), [(TorchFunctionMode, "__torch_function__"), (TorchDispatchMode, "__torch_dispatch__")]
+)
+def test_modes_see_the_operator(base, hook):
+    seen = []
+
+    def record(self, func, types, args=(), kwargs=None):
+        seen.append(str(func))
+        return func(*args, **kwargs or {})
+
+    x = values(3)
+    with type("Recorder", (base,), {hook: record})():
+        A.silu(x)
+    assert any(name.startswith("act.silu") for name in seen)
+
+
+@pytest.mark.parametrize("name", [n for n in A.__all__ if inspect.isfunction(getattr(F, n, None))])
+def test_signature_extends_that_of_stock(name):
+    def described(function):
+        return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
+
+    theirs = described(getattr(F, name))
+    assert described(getattr(A, name)) in (theirs, [*theirs, ("inplace", False)])
+
+
+@pytest.mark.parametrize("slope", [2, True, torch.tensor(0.5)])
+def test_parameters_that_stock_accepts(slope):
+    x = values(9)
+    assert torch.equal(A.leaky_relu(x, slope), F.leaky_relu(x, slope))
+
+
+@pytest.mark.parametrize("name", A.__all__)
+def test_scripts(name):
+    rest = {"threshold": (0.5, 1.0), "prelu": (torch.ones(1) / 3,)}.get(name.rstrip("_"), ())
+    scripted, x = torch.jit.script(getattr(A, name)), values(20).abs()
+    assert_same_bits(scripted(x.clone(), *rest), getattr(A, name)(x.clone(), *rest))
+    assert our_operators_run_by(lambda: scripted(x.clone(), *rest)) == [f"act::{name}"]
+    assert our_operators_run_by(lambda: scripted(x.clone().requires_grad_() * 1, *rest)) == []

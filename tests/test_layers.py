@@ -1,0 +1,62 @@
+import copy
+import pickle
+
+import pytest
+import torch
+from expecttest import assert_expected_inline
+from support import LAYER_CASES, assert_same_bits, every_layer, layer, our_operators_run_by, stock, values
+
+from torch_act import nn
+
+
+@every_layer
+@pytest.mark.parametrize("inplace", [False, True])
+def test_runs_the_kernel_however_it_is_copied(case, inplace):
+    module, x = layer(case, inplace=inplace), values(30)
+    traced = torch.jit.trace(module, x.abs().requires_grad_() * 1, check_trace=not inplace)
+    for variant in (
+        module,
+        copy.deepcopy(module),
+        pickle.loads(pickle.dumps(module)),
+        torch.jit.script(module),
+        traced,
+    ):
+        y = x.clone()
+        assert_same_bits(variant(y), case(x))
+        assert_same_bits(y, case(x) if inplace else x)
+
+
+@every_layer
+def test_fx_trace(case):
+    x = values(30)
+    assert_same_bits(torch.fx.symbolic_trace(layer(case))(x), stock(case)(x))
+
+
+@pytest.mark.parametrize("inplace", [False, True])
+def test_compiles_without_a_break(inplace):
+    layers = torch.nn.ModuleList([layer(case, inplace=inplace) for case in LAYER_CASES] + [nn.PReLU(inplace=inplace)])
+
+    def everything(x):
+        return [module(x.clone()) for module in layers]
+
+    x = values(4, 9).abs()
+    with torch.no_grad():
+        torch.testing.assert_close(torch.compile(everything, fullgraph=True, dynamic=True)(x), everything(x))
+
+
+@pytest.mark.parametrize("name", [name for name in nn.__all__ if hasattr(torch.nn, name)])
+def test_stands_in_for_its_namesake(name):
+    arguments = {"Threshold": (1, 2), "PReLU": (3, 0.1), "Hardtanh": (-2, 3), "Softplus": (2, 5)}.get(name, ())
+    ours, theirs, x = getattr(nn, name)(*arguments), getattr(torch.nn, name)(*arguments), values(2, 3, 4)
+    assert isinstance(ours, type(theirs))
+    assert repr(ours) == repr(theirs)
+    ours.load_state_dict(theirs.state_dict())
+    with torch.no_grad():
+        assert len(our_operators_run_by(lambda: ours(x))) == 1
+        torch.testing.assert_close(ours(x), theirs(x))
+        torch.testing.assert_close(torch.jit.script(ours)(x), theirs(x))
+
+
+def test_repr():
+    layers = [nn.GELU("tanh", inplace=True), nn.Swish(2.0), nn.Affine(2.0, 1.0, True), nn.Exp(), nn.Tanh(True)]
+    assert_expected_inline("\n".join(map(repr, layers)), """""")

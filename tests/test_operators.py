@@ -1,0 +1,124 @@
+"""The raw operators as PyTorch sees them: schemas, autograd, transforms and compilers."""
+
+import pytest
+import torch
+from reference import CASES
+from support import act, assert_same_bits, domain_values, every_case, in_place, into, operators_run_by, stock, values
+from torch.autograd import forward_ad
+
+
+def opcheck_every_overload(name, x, *rest):
+    torch.library.opcheck(getattr(act, name).default, (x.clone().requires_grad_(), *rest))
+    torch.library.opcheck(getattr(act, name).default, (x, *rest))
+    torch.library.opcheck(getattr(act, name + "_").default, (x.clone(), *rest))
+    torch.library.opcheck(getattr(act, name).out, (x, *rest), {"out": torch.empty_like(x)})
+
+
+@every_case
+def test_opcheck(case):
+    opcheck_every_overload(case.name, domain_values(case, 5, 4).t(), *case.parameters)
+
+
+def test_opcheck_prelu():
+    opcheck_every_overload("prelu", values(2, 3, 4), values(3))
+
+
+@every_case
+def test_the_kernel_runs_and_no_stock_operator(case):
+    x = values(10)
+    assert operators_run_by(lambda: case(x)) == [f"act::{case.name}"]
+
+
+@every_case
+def test_gradients(case):
+    x = domain_values(case, 40).requires_grad_()
+    (expected,) = torch.autograd.grad(stock(case)(x.double()).sum(), x)
+    for call in (case, lambda x: in_place(case)(x.clone())):
+        torch.testing.assert_close(torch.autograd.grad(call(x).sum(), x)[0], expected)
+    x = x.detach()
+    torch.testing.assert_close(torch.func.grad(lambda x: case(x).sum())(x), expected)
+    torch.testing.assert_close(torch.func.jvp(case, (x,), (torch.ones_like(x),))[1], expected)
+    with forward_ad.dual_level():
+        torch.testing.assert_close(
+            forward_ad.unpack_dual(case(forward_ad.make_dual(x, torch.ones(40)))).tangent, expected
+        )
+
+
+def test_prelu_weight_gradient():
+    x, weight = values(2, 3, 4), values(3).requires_grad_()
+    (actual,) = torch.autograd.grad(act.prelu(x, weight).sum(), weight)
+    torch.testing.assert_close(actual, x.clamp(max=0).sum((0, 2)))
+
+
+@pytest.mark.parametrize("overwrite", [act.silu_, lambda x: act.silu.out(values(5), out=x)], ids=["in place", "out"])
+def test_overwriting_a_saved_tensor_fails_backward(overwrite):
+    x = values(5)
+    loss = (x * values(5).requires_grad_()).sum()
+    overwrite(x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_in_place_on_a_leaf_is_refused():
+    with pytest.raises(RuntimeError, match="leaf Variable"):
+        act.silu_(values(3).requires_grad_())
+
+
+@every_case
+def test_float64_gets_stock_results(case):
+    x = domain_values(case, 9, dtype=torch.float64)
+    expected = stock(case)(x)
+    assert_same_bits(case(x), expected)
+    assert_same_bits(into(case)(x, torch.empty_like(x)), expected)
+    assert_same_bits(in_place(case)(x), expected)
+
+
+def test_integers_get_stock_results_and_errors():
+    x = torch.arange(-3, 3)
+    assert torch.equal(act.relu(x), x.relu())
+    assert torch.equal(act.sigmoid(x), x.sigmoid())
+    with pytest.raises(RuntimeError, match="not implemented for 'Long'"):
+        act.silu(x)
+
+
+@every_case
+def test_meta_and_vmap(case):
+    x = values(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+    expected = case(x)
+    assert case(x.to("meta")).stride() == expected.stride()
+    assert_same_bits(torch.vmap(torch.vmap(case), in_dims=1, out_dims=1)(x), expected)
+    torch.vmap(in_place(case))(x)
+    assert_same_bits(x, expected)
+
+
+def test_prelu_under_vmap_and_autocast():
+    x, weights = values(4, 2, 3), values(4, 3)
+    assert torch.equal(torch.vmap(act.prelu)(x, weights), torch.vmap(torch.prelu)(x, weights))
+    with torch.autocast("cpu"):
+        assert_same_bits(act.prelu(x, weights[0, :2]), torch.prelu(x, weights[0, :2]))
+
+
+def three_overloads(x, y):
+    a = torch.ops.act.gelu(x, approximate="tanh")
+    torch.ops.act.leaky_relu_(x[1:], 0.2)
+    torch.ops.act.silu(x, out=y)
+    return torch.ops.act.mish_(a)
+
+
+@pytest.mark.parametrize("transform", [torch.jit.script, torch.compile, torch.func.functionalize])
+def test_overloads_in_graphs(transform):
+    options = {"fullgraph": True, "dynamic": True} if transform is torch.compile else {}
+    transformed = transform(three_overloads, **options)
+    for rows in (3, 5):
+        eager, graph = values(2, rows, 8).expand(2, -1, -1, -1).clone()
+        assert_same_bits(transformed(*graph), three_overloads(*eager))
+        assert_same_bits(graph, eager)
+
+
+def test_every_operator_compiles():
+    def everything(x):
+        return [result for case in CASES for result in (case(x), in_place(case)(x.clone()))]
+
+    x = values(3, 7).abs()
+    for actual, expected in zip(torch.compile(everything, fullgraph=True)(x), everything(x), strict=True):
+        assert_same_bits(actual, expected)

@@ -1,0 +1,158 @@
+"""Fits every polynomial that the kernels use, and writes csrc/kernels/math/coefficients.h.
+
+Run it with `make coefficients`. Errors are in units of 2^-24 and leave out the rounding of the
+evaluation itself, which the accuracy tests measure.
+"""
+
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from minimax import Array, fit_linear, nodes, powers
+from scipy.special import expit, ndtr
+
+HEADER = Path(__file__).parents[1] / "csrc/kernels/math/coefficients.h"
+UNIT = 2.0**-24
+LN2 = np.log(2)
+TABLE_SIZE = 32
+NORMAL_TAIL_LIMIT = 5.9375
+
+Function = Callable[[Array], Array]
+
+
+def literal(value: float) -> str:
+    return f"{np.float32(value)!s}f"
+
+
+def braces(values: Iterable[float]) -> str:
+    return "{" + ", ".join(map(literal, values)) + "}"
+
+
+def polynomial(name: str, meaning: str, basis: Array, target: Array, tolerance: Array) -> str:
+    coefficients, error = fit_linear(basis, target, np.abs(tolerance))
+    return f"// {meaning}; error {error:.2f}.\ninline constexpr float {name}[] = {braces(coefficients)};"
+
+
+@dataclass
+class Pieces:
+    """Cuts [0, limit] as the kernel does: the piece is bits(a·scale + offset) >> shift, modulo 32."""
+
+    limit: float
+    scale: float
+    offset: float
+    shift: int
+
+    def index(self, a: float) -> int:
+        (bits,) = struct.unpack("I", struct.pack("f", float(np.float32(a)) * self.scale + self.offset))
+        return int(bits) >> self.shift
+
+    def start(self, index: int) -> float:
+        low, high = 0.0, self.limit
+        for _ in range(60):
+            middle = (low + high) / 2
+            low, high = (low, middle) if self.index(middle) >= index else (middle, high)
+        return high
+
+    def __iter__(self) -> Iterator[tuple[int, float, float]]:
+        first, last = self.index(0), self.index(self.limit)
+        if last - first != TABLE_SIZE - 1:
+            raise ValueError(f"{self} has {last - first + 1} pieces")
+        for index in range(first, last + 1):
+            yield index % TABLE_SIZE, self.start(index), self.start(index + 1)
+
+
+def exact_center(function: Function, low: float, high: float) -> float:
+    """A point near the middle where the function is all but a float32, so that none of it is lost."""
+    centers = np.linspace(0.52 * low + 0.48 * high, 0.48 * low + 0.52 * high, 256).astype(np.float32)
+    values = function(centers.astype(np.float64))
+    return float(centers[np.argmin(np.abs(values.astype(np.float32) / values - 1))])
+
+
+def piecewise(
+    name: str, meaning: str, function: Function, tolerance: Function, pieces: Pieces, asymptote: float, degree: int
+) -> str:
+    """The last piece is the constant `asymptote`, so that infinity gives the limit exactly."""
+    centers, table, worst = np.zeros(TABLE_SIZE), np.zeros((degree + 1, TABLE_SIZE)), 0.0
+    *curved, (last, _, _) = pieces
+    table[0, last] = asymptote
+    for number, (slot, low, high) in enumerate(curved):
+        centers[slot] = exact_center(function, low, high) if number else 0
+        table[0, slot] = np.float32(function(centers[slot : slot + 1])[0])
+        a = nodes(low, high, 100)
+        basis = powers(a - centers[slot], 1, degree)
+        table[1:, slot], error = fit_linear(basis, function(a) - table[0, slot], tolerance(a))
+        worst = max(worst, error)
+    return (
+        f"// {meaning}; error {worst:.2f}.\ninline constexpr Pieces<{degree}> {name} = {{"
+        f".limit = {literal(pieces.limit)}, .scale = {literal(pieces.scale)}, .offset = {literal(pieces.offset)}, "
+        f".shift = {pieces.shift}, .centers = {braces(centers)}, .coefficients = {{{', '.join(map(braces, table))}}}}};"
+    )
+
+
+def exponentials() -> Iterator[str]:
+    for name, reach, degree in (("kExp2Quick", 2, 5), ("kExp2Precise", 2, 6), ("kExp2Step", 2 * TABLE_SIZE, 2)):
+        r = nodes(-1.0001 / reach, 1.0001 / reach)
+        meaning = f"2^r = 1 + r·P(r) for |r| <= 1/{reach}"
+        yield polynomial(name, meaning, powers(r, 1, degree), np.expm1(r * LN2), UNIT * 2**r)
+    steps = braces(2 ** (np.arange(TABLE_SIZE) / TABLE_SIZE))
+    yield f"// 2^(k/{TABLE_SIZE}).\ninline constexpr float kExp2Table[] = {steps};"
+    r = nodes(-0.3466, 0.3466)
+    meaning = "e^r - 1 = r + r²·P(r) for |r| <= ln(2)/2"
+    yield polynomial("kExpm1", meaning, powers(r, 2, 6), np.expm1(r) - r, UNIT * np.expm1(r))
+
+
+def logarithms() -> Iterator[str]:
+    for name, interval, f, degree in (
+        ("kLogNearOne", "√½ <= 1 + f <= √2", nodes(np.sqrt(0.5) - 1, np.sqrt(2) - 1), 9),
+        ("kLog1p", "0 <= f <= 1", nodes(0, 1), 9),
+    ):
+        meaning = f"log(1 + f) = f + f²·P(f) for {interval}"
+        yield polynomial(name, meaning, powers(f, 2, degree), np.log1p(f) - f, UNIT * np.log1p(f))
+
+
+def hyperbolic() -> Iterator[str]:
+    # Eight pieces to each binade: narrow where tanh bends, wide where it is flat.
+    pieces = Pieces(limit=8.875, scale=0.953125, offset=0.625, shift=20)
+    yield piecewise("kTanhPieces", "tanh(a)", np.tanh, lambda a: UNIT * np.tanh(a), pieces, 1.0, degree=4)
+    x = nodes(0.05, 2)
+    ratio = x**3 / (x - np.tanh(x))
+    meaning = "x - tanh(x) = x³ / (3 + x²·P(x²)) for |x| <= 2"
+    yield polynomial("kTanhshrink", meaning, powers(x * x, 1, 5), ratio - 3, UNIT * ratio)
+
+
+def gaussian() -> Iterator[str]:
+    def exact_tail(a: Array) -> Array:
+        return ndtr(-a)
+
+    def tanh_tail(a: Array) -> Array:
+        return expit(-2 * np.sqrt(2 / np.pi) * (a + 0.044715 * a**3))
+
+    def tolerance(tail: Function) -> Function:
+        # Past a = 1 the product a·tail(a) may be off by 2e-8 more, but the tail must stay positive.
+        return lambda a: np.minimum(UNIT * tail(a) + np.where(a > 1, 5e-9 / a, 0), tail(a) / 2)
+
+    yield f"inline constexpr float kNormalTailLimit = {literal(NORMAL_TAIL_LIMIT)};"
+    a = nodes(0, NORMAL_TAIL_LIMIT)
+    tail = exact_tail(a)
+    meaning = "Φ(-a) = 2^(a·P(a) - 1) up to that limit"
+    yield polynomial("kNormalTail", meaning, powers(a, 1, 9), np.log2(2 * tail), tolerance(exact_tail)(a) / tail / LN2)
+    # Adding 1.5·2^23 rounds to an integer, so these pieces are of one width.
+    pieces = Pieces(limit=6.0, scale=5.125, offset=1.5 * 2**23, shift=0)
+    yield piecewise("kNormalTailPieces", "Φ(-a)", exact_tail, tolerance(exact_tail), pieces, 0.0, degree=4)
+    pieces = Pieces(limit=5.625, scale=5.5, offset=1.5 * 2**23, shift=0)
+    yield piecewise("kTanhTailPieces", "Φ(-a) in its tanh form", tanh_tail, tolerance(tanh_tail), pieces, 0.0, degree=4)
+
+
+def main() -> None:
+    definitions = "\n\n".join([*exponentials(), *logarithms(), *hyperbolic(), *gaussian()])
+    HEADER.write_text(
+        "// Written by tools/fit_coefficients.py. Lowest power first; errors in units of 2^-24.\n"
+        '#pragma once\n\n#include "kernels/math/polynomial.h"\n\n'
+        f"namespace act::ACT_ISA {{\n\n{definitions}\n\n}}  // namespace act::ACT_ISA\n"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+"""Float64 definitions of the functions, and the measure of error that the library promises on.
+
+They share no code with the kernels. The tests check them against mpmath.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+ALWAYS_ALLOWED = 1e-35
+GELU_ALLOWANCE = 2e-8
+BOUNDS = {torch.float32: 4.0, torch.float16: 0.51, torch.bfloat16: 0.51}
+
+Parameter = float | str
+
+
+def as_float32(value: float) -> float:
+    return torch.tensor(value, dtype=torch.float64).float().item()
+
+
+def _gated(x: Tensor, gate: Tensor | float) -> Tensor:
+    """x·gate, with the limit 0 for an infinite x behind a closed gate."""
+    return torch.where(x.isinf() & (gate == 0), 0, x * gate)
+
+
+def _softplus(x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
+    y = x * beta
+    return torch.where(y > threshold, x, (y.clamp(min=0) + (-y.abs()).exp().log1p()) / beta)
+
+
+def _swish(x: Tensor, alpha: float = 1) -> Tensor:
+    return _gated(x, _gated(x, alpha).sigmoid())
+
+
+def _tanhshrink(x: Tensor) -> Tensor:
+    s = x * x
+    series = x * s * (1 / 3 - s * (2 / 15 - s * (17 / 315 - s * 62 / 2835)))
+    return torch.where(x.abs() < 0.02, series, x - x.tanh())
+
+
+def _gelu(x: Tensor, approximate: str = "none") -> Tensor:
+    if approximate == "tanh":
+        return _gated(x, (math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)).sigmoid())
+    return _gated(x, torch.erfc(-x / math.sqrt(2)) / 2)
+
+
+def _elu(x: Tensor, alpha: float = 1) -> Tensor:
+    return torch.where(x > 0, x, alpha * x.expm1())
+
+
+DEFINITIONS: dict[str, Callable[..., Tensor]] = {
+    "relu": lambda x: x.clamp(min=0),
+    "relu6": lambda x: x.clamp(0, 6),
+    "hardtanh": lambda x, low=-1, high=1: x.clamp(low, high),
+    "leaky_relu": lambda x, slope=as_float32(0.01): torch.where(x > 0, x, _gated(x, slope)),  # noqa: B008
+    "threshold": lambda x, threshold, value: torch.where(x <= threshold, value, x),
+    "hardshrink": lambda x, lambd=0.5: torch.where(x.abs() <= lambd, 0, x),
+    "softshrink": lambda x, lambd=0.5: torch.where(x.abs() <= lambd, 0, x - lambd * x.sign()),
+    "hardsigmoid": lambda x: (x + 3).clamp(0, 6) / 6,
+    "hardswish": lambda x: _gated(x, (x + 3).clamp(0, 6)) / 6,
+    "sigmoid": torch.sigmoid,
+    "logsigmoid": lambda x: -_softplus(-x, 1, math.inf),
+    "silu": _swish,
+    "swish": _swish,
+    "quick_gelu": lambda x: _swish(x, as_float32(1.702)),
+    "softplus": _softplus,
+    "mish": lambda x: _gated(x, _softplus(x, 1, math.inf).tanh()),
+    "tanh": torch.tanh,
+    "tanhshrink": _tanhshrink,
+    "softsign": lambda x: torch.where(x.isinf(), x.sign(), x / (1 + x.abs())),
+    "gelu": _gelu,
+    "elu": _elu,
+    "celu": lambda x, alpha=1: torch.where(x > 0, x, alpha * (x / alpha).expm1()),
+    "selu": lambda x: 1.0507009873554804934 * _elu(x, 1.6732632423543772848),
+    "identity": lambda x: x,
+    "affine": lambda x, scale=1, shift=0: _gated(x, scale) + shift,
+    "abs": torch.abs,
+    "square": torch.square,
+    "squared_relu": lambda x: x.clamp(min=0).square(),
+    "sqrt": torch.sqrt,
+    "exp": torch.exp,
+    "log": torch.log,
+    "round": torch.round,
+}
+
+
+def ulp_error(result: Tensor, truth: Tensor, allowance: Tensor | float = 0) -> Tensor:
+    """How far `result` is from the float64 `truth`, beyond `allowance`, in steps of result's dtype."""
+    info = torch.finfo(result.dtype)
+    binade = (truth.abs().view(torch.int64) & 0x7FF << 52).view(torch.float64)
+    step = binade.clamp(info.smallest_normal, 2.0 ** math.floor(math.log2(info.max))) * info.eps
+    distance = (result.double() - truth).abs()
+    error = torch.where(distance < ALWAYS_ALLOWED, 0, (distance - allowance).clamp(min=0) / step)
+    # Infinity is right only where the truth itself rounds to it.
+    same_infinity = result.isinf() & (result == truth.to(result.dtype))
+    both_nan = result.isnan() & truth.isnan()
+    return torch.where(same_infinity | both_nan, 0, error.nan_to_num(math.inf, math.inf))
+
+
+@dataclass(frozen=True)
+class Case:
+    """A function with its parameters."""
+
+    name: str
+    parameters: tuple[Parameter, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.parameters))})" if self.parameters else self.name
+
+    def __call__(self, x: Tensor) -> Tensor:
+        result: Tensor = getattr(torch.ops.act, self.name)(x, *self.parameters)
+        return result
+
+    def truth(self, x: Tensor) -> Tensor:
+        rounded = (p if isinstance(p, str) else as_float32(p) for p in self.parameters)
+        return DEFINITIONS[self.name](x.double(), *rounded)
+
+    def allowance(self, x: Tensor) -> Tensor | float:
+        return (x < -1) * GELU_ALLOWANCE if self.name == "gelu" else 0
+
+    def error(self, x: Tensor, result: Tensor) -> Tensor:
+        return ulp_error(result, self.truth(x), self.allowance(x))
+
+
+# Every function at its defaults, and both forms of GELU.
+CASES = [
+    *(Case(name, (0.5, -2.0) if name == "threshold" else ()) for name in DEFINITIONS),
+    Case("gelu", ("tanh",)),
+]

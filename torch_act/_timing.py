@@ -1,0 +1,36 @@
+"""Timing that stays fair on a machine whose speed drifts."""
+
+import ctypes
+import platform
+import statistics
+import time
+from collections.abc import Callable, Sequence
+
+Call = Callable[[], object]
+
+
+def _seconds_per_call(call: Call, repeats: int) -> float:
+    start = time.perf_counter()
+    for _ in range(repeats):
+        call()
+    return (time.perf_counter() - start) / repeats
+
+
+def time_in_turn(calls: Sequence[Call], rounds: int = 15, turn_seconds: float = 0.003) -> list[float]:
+    """The median seconds per call of each of `calls`, which take turns so that all meet the same noise."""
+    for call in calls:
+        call()
+    repeats = [max(1, round(turn_seconds / _seconds_per_call(call, 1))) for call in calls]
+    times = [
+        [_seconds_per_call(call, count) for call, count in zip(calls, repeats, strict=True)] for _ in range(rounds)
+    ]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def pin_heap() -> None:
+    """Makes glibc keep freed memory, for good. Otherwise page faults can swamp what is being timed."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_threshold, 32 << 20)

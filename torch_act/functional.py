@@ -1,0 +1,548 @@
+"""Drop-in replacements for the activations of `torch.nn.functional`.
+
+They run our kernels on dense float32, float16 and bfloat16 CPU tensors. Any other input, and any
+that requires grad, goes to PyTorch's operators. Each `NAME_` is `NAME` with `inplace=True`.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.jit import is_scripting
+
+from torch_act import _C
+from torch_act._routing import deliver, direct, served, source
+
+__all__ = [
+    "abs",
+    "abs_",
+    "affine",
+    "affine_",
+    "celu",
+    "celu_",
+    "elu",
+    "elu_",
+    "exp",
+    "exp_",
+    "gelu",
+    "gelu_",
+    "hardshrink",
+    "hardshrink_",
+    "hardsigmoid",
+    "hardsigmoid_",
+    "hardswish",
+    "hardswish_",
+    "hardtanh",
+    "hardtanh_",
+    "identity",
+    "identity_",
+    "leaky_relu",
+    "leaky_relu_",
+    "log",
+    "log_",
+    "logsigmoid",
+    "logsigmoid_",
+    "mish",
+    "mish_",
+    "prelu",
+    "prelu_",
+    "quick_gelu",
+    "quick_gelu_",
+    "relu",
+    "relu6",
+    "relu6_",
+    "relu_",
+    "round",
+    "round_",
+    "selu",
+    "selu_",
+    "sigmoid",
+    "sigmoid_",
+    "silu",
+    "silu_",
+    "softplus",
+    "softplus_",
+    "softshrink",
+    "softshrink_",
+    "softsign",
+    "softsign_",
+    "sqrt",
+    "sqrt_",
+    "square",
+    "square_",
+    "squared_relu",
+    "squared_relu_",
+    "swish",
+    "swish_",
+    "tanh",
+    "tanh_",
+    "tanhshrink",
+    "tanhshrink_",
+    "threshold",
+    "threshold_",
+]
+
+_act = torch.ops.act
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """max(x, 0)."""
+    if not is_scripting() and direct(input):
+        return _C.relu(input, inplace)
+    if served(input):
+        return _act.relu_(input) if inplace else _act.relu(input)
+    return F.relu(input, inplace)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """x, clamped to [0, 6]."""
+    if not is_scripting() and direct(input):
+        return _C.relu6(input, inplace)
+    if served(input):
+        return _act.relu6_(input) if inplace else _act.relu6(input)
+    return F.relu6(input, inplace)
+
+
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
+    """x, clamped to [min_val, max_val]."""
+    if not is_scripting() and direct(input):
+        return _C.hardtanh(input, min_val, max_val, inplace)
+    if served(input):
+        return _act.hardtanh_(input, min_val, max_val) if inplace else _act.hardtanh(input, min_val, max_val)
+    return F.hardtanh(input, min_val, max_val, inplace)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """x where x > 0, else negative_slope·x."""
+    if not is_scripting() and direct(input):
+        return _C.leaky_relu(input, negative_slope, inplace)
+    if served(input):
+        return _act.leaky_relu_(input, negative_slope) if inplace else _act.leaky_relu(input, negative_slope)
+    return F.leaky_relu(input, negative_slope, inplace)
+
+
+def prelu(input: Tensor, weight: Tensor, inplace: bool = False) -> Tensor:
+    """x where x > 0, else weight·x, with one weight or one for each channel."""
+    if not is_scripting() and direct(input) and direct(weight):
+        return _C.prelu(input, weight, inplace)
+    if served(input) and served(weight):
+        return _act.prelu_(input, weight) if inplace else _act.prelu(input, weight)
+    return deliver(input, F.prelu(source(input, inplace), weight), inplace)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """x where x > threshold, else value."""
+    if not is_scripting() and direct(input):
+        return _C.threshold(input, threshold, value, inplace)
+    if served(input):
+        return _act.threshold_(input, threshold, value) if inplace else _act.threshold(input, threshold, value)
+    return F.threshold(input, threshold, value, inplace)
+
+
+def hardshrink(input: Tensor, lambd: float = 0.5, inplace: bool = False) -> Tensor:
+    """x where |x| > lambd, else 0."""
+    if not is_scripting() and direct(input):
+        return _C.hardshrink(input, lambd, inplace)
+    if served(input):
+        return _act.hardshrink_(input, lambd) if inplace else _act.hardshrink(input, lambd)
+    return deliver(input, F.hardshrink(source(input, inplace), lambd), inplace)
+
+
+def softshrink(input: Tensor, lambd: float = 0.5, inplace: bool = False) -> Tensor:
+    """x, moved toward 0 by lambd and no further than 0."""
+    if not is_scripting() and direct(input):
+        return _C.softshrink(input, lambd, inplace)
+    if served(input):
+        return _act.softshrink_(input, lambd) if inplace else _act.softshrink(input, lambd)
+    return deliver(input, F.softshrink(source(input, inplace), lambd), inplace)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """(x + 3) / 6, clamped to [0, 1]."""
+    if not is_scripting() and direct(input):
+        return _C.hardsigmoid(input, inplace)
+    if served(input):
+        return _act.hardsigmoid_(input) if inplace else _act.hardsigmoid(input)
+    return F.hardsigmoid(input, inplace)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """x·hardsigmoid(x)."""
+    if not is_scripting() and direct(input):
+        return _C.hardswish(input, inplace)
+    if served(input):
+        return _act.hardswish_(input) if inplace else _act.hardswish(input)
+    return F.hardswish(input, inplace)
+
+
+def sigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """σ(x) = 1 / (1 + e^-x)."""
+    if not is_scripting() and direct(input):
+        return _C.sigmoid(input, inplace)
+    if served(input):
+        return _act.sigmoid_(input) if inplace else _act.sigmoid(input)
+    return input.sigmoid_() if inplace else torch.sigmoid(input)
+
+
+def logsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """log(σ(x))."""
+    if not is_scripting() and direct(input):
+        return _C.logsigmoid(input, inplace)
+    if served(input):
+        return _act.logsigmoid_(input) if inplace else _act.logsigmoid(input)
+    return deliver(input, F.logsigmoid(source(input, inplace)), inplace)
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """x·σ(x)."""
+    if not is_scripting() and direct(input):
+        return _C.silu(input, inplace)
+    if served(input):
+        return _act.silu_(input) if inplace else _act.silu(input)
+    return F.silu(input, inplace)
+
+
+def swish(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """x·σ(alpha·x)."""
+    if not is_scripting() and direct(input):
+        return _C.swish(input, alpha, inplace)
+    if served(input):
+        return _act.swish_(input, alpha) if inplace else _act.swish(input, alpha)
+    x = source(input, inplace)
+    return deliver(input, x * torch.sigmoid(x * alpha), inplace)
+
+
+def quick_gelu(input: Tensor, inplace: bool = False) -> Tensor:
+    """x·σ(1.702·x)."""
+    if not is_scripting() and direct(input):
+        return _C.quick_gelu(input, inplace)
+    if served(input):
+        return _act.quick_gelu_(input) if inplace else _act.quick_gelu(input)
+    x = source(input, inplace)
+    return deliver(input, x * torch.sigmoid(x * 1.702), inplace)
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, inplace: bool = False) -> Tensor:
+    """log(1 + e^(beta·x)) / beta, or x where beta·x > threshold."""
+    if not is_scripting() and direct(input):
+        return _C.softplus(input, beta, threshold, inplace)
+    if served(input):
+        return _act.softplus_(input, beta, threshold) if inplace else _act.softplus(input, beta, threshold)
+    return deliver(input, F.softplus(source(input, inplace), beta, threshold), inplace)
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """x·tanh(softplus(x))."""
+    if not is_scripting() and direct(input):
+        return _C.mish(input, inplace)
+    if served(input):
+        return _act.mish_(input) if inplace else _act.mish(input)
+    return F.mish(input, inplace)
+
+
+def tanh(input: Tensor, inplace: bool = False) -> Tensor:
+    """The hyperbolic tangent."""
+    if not is_scripting() and direct(input):
+        return _C.tanh(input, inplace)
+    if served(input):
+        return _act.tanh_(input) if inplace else _act.tanh(input)
+    return input.tanh_() if inplace else torch.tanh(input)
+
+
+def tanhshrink(input: Tensor, inplace: bool = False) -> Tensor:
+    """x - tanh(x)."""
+    if not is_scripting() and direct(input):
+        return _C.tanhshrink(input, inplace)
+    if served(input):
+        return _act.tanhshrink_(input) if inplace else _act.tanhshrink(input)
+    return deliver(input, F.tanhshrink(source(input, inplace)), inplace)
+
+
+def softsign(input: Tensor, inplace: bool = False) -> Tensor:
+    """x / (1 + |x|)."""
+    if not is_scripting() and direct(input):
+        return _C.softsign(input, inplace)
+    if served(input):
+        return _act.softsign_(input) if inplace else _act.softsign(input)
+    return deliver(input, F.softsign(source(input, inplace)), inplace)
+
+
+def gelu(input: Tensor, approximate: str = "none", inplace: bool = False) -> Tensor:
+    """x·Φ(x), where Φ is the normal distribution function or, with "tanh", its usual approximation."""
+    if not is_scripting() and direct(input):
+        return _C.gelu(input, approximate, inplace)
+    if served(input):
+        return _act.gelu_(input, approximate) if inplace else _act.gelu(input, approximate)
+    return deliver(input, F.gelu(source(input, inplace), approximate=approximate), inplace)
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """x where x > 0, else alpha·(e^x - 1)."""
+    if not is_scripting() and direct(input):
+        return _C.elu(input, alpha, inplace)
+    if served(input):
+        return _act.elu_(input, alpha) if inplace else _act.elu(input, alpha)
+    return F.elu(input, alpha, inplace)
+
+
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """x where x > 0, else alpha·(e^(x/alpha) - 1)."""
+    if not is_scripting() and direct(input):
+        return _C.celu(input, alpha, inplace)
+    if served(input):
+        return _act.celu_(input, alpha) if inplace else _act.celu(input, alpha)
+    return F.celu(input, alpha, inplace)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """1.0507·elu(x, 1.6733)."""
+    if not is_scripting() and direct(input):
+        return _C.selu(input, inplace)
+    if served(input):
+        return _act.selu_(input) if inplace else _act.selu(input)
+    return F.selu(input, inplace)
+
+
+def identity(input: Tensor, inplace: bool = False) -> Tensor:
+    """A copy of x."""
+    if not is_scripting() and direct(input):
+        return _C.identity(input, inplace)
+    if served(input):
+        return _act.identity_(input) if inplace else _act.identity(input)
+    return input if inplace else input.clone()
+
+
+def affine(input: Tensor, scale: float = 1.0, shift: float = 0.0, inplace: bool = False) -> Tensor:
+    """scale·x + shift."""
+    if not is_scripting() and direct(input):
+        return _C.affine(input, scale, shift, inplace)
+    if served(input):
+        return _act.affine_(input, scale, shift) if inplace else _act.affine(input, scale, shift)
+    return input.mul_(scale).add_(shift) if inplace else input * scale + shift
+
+
+def abs(input: Tensor, inplace: bool = False) -> Tensor:
+    """|x|."""
+    if not is_scripting() and direct(input):
+        return _C.abs(input, inplace)
+    if served(input):
+        return _act.abs_(input) if inplace else _act.abs(input)
+    return input.abs_() if inplace else torch.abs(input)
+
+
+def square(input: Tensor, inplace: bool = False) -> Tensor:
+    """x²."""
+    if not is_scripting() and direct(input):
+        return _C.square(input, inplace)
+    if served(input):
+        return _act.square_(input) if inplace else _act.square(input)
+    return input.square_() if inplace else torch.square(input)
+
+
+def squared_relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """max(x, 0)²."""
+    if not is_scripting() and direct(input):
+        return _C.squared_relu(input, inplace)
+    if served(input):
+        return _act.squared_relu_(input) if inplace else _act.squared_relu(input)
+    return deliver(input, torch.square(F.relu(input)), inplace)
+
+
+def sqrt(input: Tensor, inplace: bool = False) -> Tensor:
+    """√x."""
+    if not is_scripting() and direct(input):
+        return _C.sqrt(input, inplace)
+    if served(input):
+        return _act.sqrt_(input) if inplace else _act.sqrt(input)
+    return input.sqrt_() if inplace else torch.sqrt(input)
+
+
+def exp(input: Tensor, inplace: bool = False) -> Tensor:
+    """e^x."""
+    if not is_scripting() and direct(input):
+        return _C.exp(input, inplace)
+    if served(input):
+        return _act.exp_(input) if inplace else _act.exp(input)
+    return input.exp_() if inplace else torch.exp(input)
+
+
+def log(input: Tensor, inplace: bool = False) -> Tensor:
+    """The natural logarithm."""
+    if not is_scripting() and direct(input):
+        return _C.log(input, inplace)
+    if served(input):
+        return _act.log_(input) if inplace else _act.log(input)
+    return input.log_() if inplace else torch.log(input)
+
+
+def round(input: Tensor, inplace: bool = False) -> Tensor:
+    """The nearest integer, with ties to even."""
+    if not is_scripting() and direct(input):
+        return _C.round(input, inplace)
+    if served(input):
+        return _act.round_(input) if inplace else _act.round(input)
+    return input.round_() if inplace else torch.round(input)
+
+
+def relu_(input: Tensor) -> Tensor:
+    """`relu` in place."""
+    return relu(input, True)
+
+
+def relu6_(input: Tensor) -> Tensor:
+    """`relu6` in place."""
+    return relu6(input, True)
+
+
+def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    """`hardtanh` in place."""
+    return hardtanh(input, min_val, max_val, True)
+
+
+def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """`leaky_relu` in place."""
+    return leaky_relu(input, negative_slope, True)
+
+
+def prelu_(input: Tensor, weight: Tensor) -> Tensor:
+    """`prelu` in place."""
+    return prelu(input, weight, True)
+
+
+def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
+    """`threshold` in place."""
+    return threshold(input, threshold, value, True)
+
+
+def hardshrink_(input: Tensor, lambd: float = 0.5) -> Tensor:
+    """`hardshrink` in place."""
+    return hardshrink(input, lambd, True)
+
+
+def softshrink_(input: Tensor, lambd: float = 0.5) -> Tensor:
+    """`softshrink` in place."""
+    return softshrink(input, lambd, True)
+
+
+def hardsigmoid_(input: Tensor) -> Tensor:
+    """`hardsigmoid` in place."""
+    return hardsigmoid(input, True)
+
+
+def hardswish_(input: Tensor) -> Tensor:
+    """`hardswish` in place."""
+    return hardswish(input, True)
+
+
+def sigmoid_(input: Tensor) -> Tensor:
+    """`sigmoid` in place."""
+    return sigmoid(input, True)
+
+
+def logsigmoid_(input: Tensor) -> Tensor:
+    """`logsigmoid` in place."""
+    return logsigmoid(input, True)
+
+
+def silu_(input: Tensor) -> Tensor:
+    """`silu` in place."""
+    return silu(input, True)
+
+
+def swish_(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """`swish` in place."""
+    return swish(input, alpha, True)
+
+
+def quick_gelu_(input: Tensor) -> Tensor:
+    """`quick_gelu` in place."""
+    return quick_gelu(input, True)
+
+
+def softplus_(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """`softplus` in place."""
+    return softplus(input, beta, threshold, True)
+
+
+def mish_(input: Tensor) -> Tensor:
+    """`mish` in place."""
+    return mish(input, True)
+
+
+def tanh_(input: Tensor) -> Tensor:
+    """`tanh` in place."""
+    return tanh(input, True)
+
+
+def tanhshrink_(input: Tensor) -> Tensor:
+    """`tanhshrink` in place."""
+    return tanhshrink(input, True)
+
+
+def softsign_(input: Tensor) -> Tensor:
+    """`softsign` in place."""
+    return softsign(input, True)
+
+
+def gelu_(input: Tensor, approximate: str = "none") -> Tensor:
+    """`gelu` in place."""
+    return gelu(input, approximate, True)
+
+
+def elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """`elu` in place."""
+    return elu(input, alpha, True)
+
+
+def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """`celu` in place."""
+    return celu(input, alpha, True)
+
+
+def selu_(input: Tensor) -> Tensor:
+    """`selu` in place."""
+    return selu(input, True)
+
+
+def identity_(input: Tensor) -> Tensor:
+    """`identity` in place."""
+    return identity(input, True)
+
+
+def affine_(input: Tensor, scale: float = 1.0, shift: float = 0.0) -> Tensor:
+    """`affine` in place."""
+    return affine(input, scale, shift, True)
+
+
+def abs_(input: Tensor) -> Tensor:
+    """`abs` in place."""
+    return abs(input, True)
+
+
+def square_(input: Tensor) -> Tensor:
+    """`square` in place."""
+    return square(input, True)
+
+
+def squared_relu_(input: Tensor) -> Tensor:
+    """`squared_relu` in place."""
+    return squared_relu(input, True)
+
+
+def sqrt_(input: Tensor) -> Tensor:
+    """`sqrt` in place."""
+    return sqrt(input, True)
+
+
+def exp_(input: Tensor) -> Tensor:
+    """`exp` in place."""
+    return exp(input, True)
+
+
+def log_(input: Tensor) -> Tensor:
+    """`log` in place."""
+    return log(input, True)
+
+
+def round_(input: Tensor) -> Tensor:
+    """`round` in place."""
+    return round(input, True)

@@ -1,0 +1,326 @@
+"""Drop-in replacements for the activation layers of `torch.nn`.
+
+A layer with a namesake in `torch.nn` is a subclass of it, with the same `state_dict`.
+"""
+
+import torch
+from torch import Tensor
+
+from torch_act import functional
+
+__all__ = [
+    "Abs",
+    "Affine",
+    "CELU",
+    "ELU",
+    "Exp",
+    "GELU",
+    "Hardshrink",
+    "Hardsigmoid",
+    "Hardswish",
+    "Hardtanh",
+    "LeakyReLU",
+    "Log",
+    "LogSigmoid",
+    "Mish",
+    "PReLU",
+    "QuickGELU",
+    "ReLU",
+    "ReLU6",
+    "Round",
+    "SELU",
+    "SiLU",
+    "Sigmoid",
+    "Softplus",
+    "Softshrink",
+    "Softsign",
+    "Sqrt",
+    "Square",
+    "SquaredReLU",
+    "Swish",
+    "Tanh",
+    "Tanhshrink",
+    "Threshold",
+]
+
+
+class _Inplace(torch.nn.Module):
+    """Gives `inplace` to a layer whose namesake lacks it."""
+
+    inplace: bool
+
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__()
+        self.inplace = inplace
+
+    def extra_repr(self) -> str:
+        return self._describe(super().extra_repr())
+
+    def _describe(self, parameters: str) -> str:
+        return ", ".join(filter(None, [parameters, "inplace=True" if self.inplace else ""]))
+
+
+class ReLU(torch.nn.ReLU):
+    """max(x, 0)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.relu(input, self.inplace)
+
+
+class ReLU6(torch.nn.ReLU6):
+    """x, clamped to [0, 6]."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.relu6(input, self.inplace)
+
+
+class Hardtanh(torch.nn.Hardtanh):
+    """x, clamped to [min_val, max_val]."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.hardtanh(input, float(self.min_val), float(self.max_val), self.inplace)
+
+
+class LeakyReLU(torch.nn.LeakyReLU):
+    """x where x > 0, else negative_slope·x."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.leaky_relu(input, float(self.negative_slope), self.inplace)
+
+
+class PReLU(_Inplace, torch.nn.PReLU):
+    """x where x > 0, else weight·x, with one weight or one for each channel."""
+
+    def __init__(
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
+        inplace: bool = False,
+    ) -> None:
+        torch.nn.PReLU.__init__(self, num_parameters, init, device, dtype)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.prelu(input, self.weight, self.inplace)
+
+
+class Threshold(torch.nn.Threshold):
+    """x where x > threshold, else value."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.threshold(input, float(self.threshold), float(self.value), self.inplace)
+
+
+class Hardshrink(_Inplace, torch.nn.Hardshrink):
+    """x where |x| > lambd, else 0."""
+
+    def __init__(self, lambd: float = 0.5, inplace: bool = False) -> None:
+        torch.nn.Hardshrink.__init__(self, lambd)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.hardshrink(input, float(self.lambd), self.inplace)
+
+
+class Softshrink(_Inplace, torch.nn.Softshrink):
+    """x, moved toward 0 by lambd and no further than 0."""
+
+    def __init__(self, lambd: float = 0.5, inplace: bool = False) -> None:
+        torch.nn.Softshrink.__init__(self, lambd)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.softshrink(input, float(self.lambd), self.inplace)
+
+
+class Hardsigmoid(torch.nn.Hardsigmoid):
+    """(x + 3) / 6, clamped to [0, 1]."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.hardsigmoid(input, self.inplace)
+
+
+class Hardswish(torch.nn.Hardswish):
+    """x·hardsigmoid(x)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.hardswish(input, self.inplace)
+
+
+class Sigmoid(_Inplace, torch.nn.Sigmoid):
+    """σ(x) = 1 / (1 + e^-x)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.sigmoid(input, self.inplace)
+
+
+class LogSigmoid(_Inplace, torch.nn.LogSigmoid):
+    """log(σ(x))."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.logsigmoid(input, self.inplace)
+
+
+class SiLU(torch.nn.SiLU):
+    """x·σ(x)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.silu(input, self.inplace)
+
+
+class Swish(_Inplace):
+    """x·σ(alpha·x)."""
+
+    def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.alpha = alpha
+
+    def extra_repr(self) -> str:
+        return self._describe(f"alpha={self.alpha}")
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.swish(input, float(self.alpha), self.inplace)
+
+
+class QuickGELU(_Inplace):
+    """x·σ(1.702·x)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.quick_gelu(input, self.inplace)
+
+
+class Softplus(_Inplace, torch.nn.Softplus):
+    """log(1 + e^(beta·x)) / beta, or x where beta·x > threshold."""
+
+    def __init__(self, beta: float = 1.0, threshold: float = 20.0, inplace: bool = False) -> None:
+        torch.nn.Softplus.__init__(self, beta, threshold)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.softplus(input, float(self.beta), float(self.threshold), self.inplace)
+
+
+class Mish(torch.nn.Mish):
+    """x·tanh(softplus(x))."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.mish(input, self.inplace)
+
+
+class Tanh(_Inplace, torch.nn.Tanh):
+    """The hyperbolic tangent."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.tanh(input, self.inplace)
+
+
+class Tanhshrink(_Inplace, torch.nn.Tanhshrink):
+    """x - tanh(x)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.tanhshrink(input, self.inplace)
+
+
+class Softsign(_Inplace, torch.nn.Softsign):
+    """x / (1 + |x|)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.softsign(input, self.inplace)
+
+
+class GELU(_Inplace, torch.nn.GELU):
+    """x·Φ(x), where Φ is the normal distribution function or, with "tanh", its usual approximation."""
+
+    def __init__(self, approximate: str = "none", inplace: bool = False) -> None:
+        torch.nn.GELU.__init__(self, approximate)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.gelu(input, self.approximate, self.inplace)
+
+
+class ELU(torch.nn.ELU):
+    """x where x > 0, else alpha·(e^x - 1)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.elu(input, float(self.alpha), self.inplace)
+
+
+class CELU(torch.nn.CELU):
+    """x where x > 0, else alpha·(e^(x/alpha) - 1)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.celu(input, float(self.alpha), self.inplace)
+
+
+class SELU(torch.nn.SELU):
+    """1.0507·elu(x, 1.6733)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.selu(input, self.inplace)
+
+
+class Affine(_Inplace):
+    """scale·x + shift."""
+
+    def __init__(self, scale: float = 1.0, shift: float = 0.0, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.scale = scale
+        self.shift = shift
+
+    def extra_repr(self) -> str:
+        return self._describe(f"scale={self.scale}, shift={self.shift}")
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.affine(input, float(self.scale), float(self.shift), self.inplace)
+
+
+class Abs(_Inplace):
+    """|x|."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.abs(input, self.inplace)
+
+
+class Square(_Inplace):
+    """x²."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.square(input, self.inplace)
+
+
+class SquaredReLU(_Inplace):
+    """max(x, 0)²."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.squared_relu(input, self.inplace)
+
+
+class Sqrt(_Inplace):
+    """√x."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.sqrt(input, self.inplace)
+
+
+class Exp(_Inplace):
+    """e^x."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.exp(input, self.inplace)
+
+
+class Log(_Inplace):
+    """The natural logarithm."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.log(input, self.inplace)
+
+
+class Round(_Inplace):
+    """The nearest integer, with ties to even."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.round(input, self.inplace)
