@@ -44,12 +44,30 @@ def test_bad_parameters():
         refusal("prelu", torch.ones(2)),
         refusal("prelu", torch.ones(1, 3)),
     ]
-    assert_expected_inline("\n".join(messages), """""")
+    assert_expected_inline(
+        "\n".join(messages),
+        """\
+act::elu: alpha must be a number, but is nan
+act::threshold: value must be a number, but is nan
+act::hardtanh: min_val must not exceed max_val, but got min_val=2, max_val=1
+act::softplus: beta must not be zero, but got beta=0, threshold=20
+act::softplus: beta must not be zero, but got beta=1e-60, threshold=20
+act::celu: alpha must not be zero, but got alpha=0
+act::softshrink: lambd must be finite and not negative, but got lambd=-1
+act::gelu: approximate must be 'none' or 'tanh', but is 'erf'
+act::prelu: weight must hold one slope, or one for each of 3 channels, but has shape [2]
+act::prelu: weight must hold one slope, or one for each of 3 channels, but has shape [1, 3]""",
+    )
 
 
 def test_bad_types():
     messages = [error_of(A.elu, values(3), "1"), error_of(A.gelu, values(3), 1)]
-    assert_expected_inline("\n".join(messages), """""")
+    assert_expected_inline(
+        "\n".join(messages),
+        """\
+act::elu: alpha must be a number, but is str
+act::gelu: approximate must be a string, but is int""",
+    )
 
 
 def test_bad_outputs():
@@ -72,7 +90,22 @@ def test_bad_outputs():
     ]
     assert (x == 1).all()
     assert (inference == 1).all()
-    assert_expected_inline("\n".join(messages), """""")
+    assert_expected_inline(
+        "\n".join(messages),
+        """\
+act::silu: out must have dtype Float, but has Half
+act::silu: out must be on device cpu, but is on meta
+act::silu: out must have shape [6], but has [2, 3]
+act::silu: out partly overlaps an input in memory; clone one of them first
+act::silu: out partly overlaps an input in memory; clone one of them first
+act::silu: functions with out=... arguments don't support automatic differentiation, but one of the arguments requires grad
+act::silu: self overlaps itself in memory, with shape [3] and strides [0]; clone it first
+act::silu: self overlaps itself in memory, with shape [3, 3] and strides [1, 1]; clone it first
+act::silu: self overlaps itself in memory, with shape [3, 3] and strides [1, 1]; clone it first
+act::silu: self is an inference tensor, which cannot be written outside inference mode
+act::sigmoid: self must have dtype Float, but has Int
+act::prelu: self partly overlaps an input in memory; clone one of them first""",
+    )
 
 
 def test_views_that_only_interleave_are_accepted():

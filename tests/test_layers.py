@@ -13,7 +13,7 @@ from torch_act import nn
 @pytest.mark.parametrize("inplace", [False, True])
 def test_runs_the_kernel_however_it_is_copied(case, inplace):
     module, x = layer(case, inplace=inplace), values(30)
-    traced = torch.jit.trace(module, x.abs().requires_grad_() * 1, check_trace=not inplace)
+    traced = torch.jit.trace(module, x.abs().requires_grad_(not inplace))
     for variant in (
         module,
         copy.deepcopy(module),
@@ -59,4 +59,21 @@ def test_stands_in_for_its_namesake(name):
 
 def test_repr():
     layers = [nn.GELU("tanh", inplace=True), nn.Swish(2.0), nn.Affine(2.0, 1.0, True), nn.Exp(), nn.Tanh(True)]
-    assert_expected_inline("\n".join(map(repr, layers)), """""")
+    assert_expected_inline(
+        "\n".join(map(repr, layers)),
+        """\
+GELU(approximate='tanh', inplace=True)
+Swish(alpha=2.0)
+Affine(scale=2.0, shift=1.0, inplace=True)
+Exp()
+Tanh(inplace=True)""",
+    )
+
+
+@pytest.mark.parametrize("device", ["meta", *["cuda"] * torch.cuda.is_available()])
+def test_other_devices_pass_through(device):
+    x = values(2, 30).abs().to(device)
+    for case in LAYER_CASES:
+        for call in (layer(case), layer(case, inplace=True), case):
+            torch.testing.assert_close(call(x.clone()), stock(case)(x), rtol=0, atol=0)
+    assert our_operators_run_by(lambda: nn.SiLU()(x)) == []

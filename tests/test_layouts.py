@@ -1,6 +1,5 @@
 """Same value, same bits: in any position, layout and overload, and on any number of threads."""
 
-import itertools
 import os
 import threading
 
@@ -99,7 +98,8 @@ def test_copy_on_write_input_is_not_copied():
     assert torch._C._is_cow_tensor(x)
 
 
-@pytest.mark.parametrize(("threads", "size"), itertools.product([2, 3], [8192, 16385, 100_003]))
+@pytest.mark.parametrize("threads", [2, 3])
+@pytest.mark.parametrize("size", [8192, 16385, 100_003])
 def test_thread_count_changes_nothing(threads, size, isa):
     x = values(size)
     expected = act.mish(x)

@@ -25,8 +25,214 @@ def signatures(module):
 
 def test_schemas():
     schemas = sorted(str(schema) for schema in torch._C._jit_get_all_schemas() if schema.name.startswith("act::"))
-    assert_expected_inline("\n".join(schemas), """""")
+    assert_expected_inline(
+        "\n".join(schemas),
+        """\
+act::abs(Tensor self) -> Tensor
+act::abs.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::abs_(Tensor(a!) self) -> Tensor(a!)
+act::affine(Tensor self, Scalar scale=1, Scalar shift=0) -> Tensor
+act::affine.out(Tensor self, Scalar scale=1, Scalar shift=0, *, Tensor(a!) out) -> Tensor(a!)
+act::affine_(Tensor(a!) self, Scalar scale=1, Scalar shift=0) -> Tensor(a!)
+act::celu(Tensor self, Scalar alpha=1) -> Tensor
+act::celu.out(Tensor self, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
+act::celu_(Tensor(a!) self, Scalar alpha=1) -> Tensor(a!)
+act::elu(Tensor self, Scalar alpha=1) -> Tensor
+act::elu.out(Tensor self, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
+act::elu_(Tensor(a!) self, Scalar alpha=1) -> Tensor(a!)
+act::exp(Tensor self) -> Tensor
+act::exp.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::exp_(Tensor(a!) self) -> Tensor(a!)
+act::gelu(Tensor self, str approximate="none") -> Tensor
+act::gelu.out(Tensor self, str approximate="none", *, Tensor(a!) out) -> Tensor(a!)
+act::gelu_(Tensor(a!) self, str approximate="none") -> Tensor(a!)
+act::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+act::hardshrink.out(Tensor self, Scalar lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)
+act::hardshrink_(Tensor(a!) self, Scalar lambd=0.5) -> Tensor(a!)
+act::hardsigmoid(Tensor self) -> Tensor
+act::hardsigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::hardsigmoid_(Tensor(a!) self) -> Tensor(a!)
+act::hardswish(Tensor self) -> Tensor
+act::hardswish.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::hardswish_(Tensor(a!) self) -> Tensor(a!)
+act::hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
+act::hardtanh.out(Tensor self, Scalar min_val=-1, Scalar max_val=1, *, Tensor(a!) out) -> Tensor(a!)
+act::hardtanh_(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)
+act::identity(Tensor self) -> Tensor
+act::identity.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::identity_(Tensor(a!) self) -> Tensor(a!)
+act::leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
+act::leaky_relu.out(Tensor self, Scalar negative_slope=0.01, *, Tensor(a!) out) -> Tensor(a!)
+act::leaky_relu_(Tensor(a!) self, Scalar negative_slope=0.01) -> Tensor(a!)
+act::log(Tensor self) -> Tensor
+act::log.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::log_(Tensor(a!) self) -> Tensor(a!)
+act::logsigmoid(Tensor self) -> Tensor
+act::logsigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::logsigmoid_(Tensor(a!) self) -> Tensor(a!)
+act::mish(Tensor self) -> Tensor
+act::mish.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::mish_(Tensor(a!) self) -> Tensor(a!)
+act::prelu(Tensor self, Tensor weight) -> Tensor
+act::prelu.out(Tensor self, Tensor weight, *, Tensor(a!) out) -> Tensor(a!)
+act::prelu_(Tensor(a!) self, Tensor weight) -> Tensor(a!)
+act::quick_gelu(Tensor self) -> Tensor
+act::quick_gelu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::quick_gelu_(Tensor(a!) self) -> Tensor(a!)
+act::relu(Tensor self) -> Tensor
+act::relu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::relu6(Tensor self) -> Tensor
+act::relu6.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::relu6_(Tensor(a!) self) -> Tensor(a!)
+act::relu_(Tensor(a!) self) -> Tensor(a!)
+act::round(Tensor self) -> Tensor
+act::round.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::round_(Tensor(a!) self) -> Tensor(a!)
+act::selu(Tensor self) -> Tensor
+act::selu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::selu_(Tensor(a!) self) -> Tensor(a!)
+act::sigmoid(Tensor self) -> Tensor
+act::sigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::sigmoid_(Tensor(a!) self) -> Tensor(a!)
+act::silu(Tensor self) -> Tensor
+act::silu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::silu_(Tensor(a!) self) -> Tensor(a!)
+act::softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
+act::softplus.out(Tensor self, Scalar beta=1, Scalar threshold=20, *, Tensor(a!) out) -> Tensor(a!)
+act::softplus_(Tensor(a!) self, Scalar beta=1, Scalar threshold=20) -> Tensor(a!)
+act::softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+act::softshrink.out(Tensor self, Scalar lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)
+act::softshrink_(Tensor(a!) self, Scalar lambd=0.5) -> Tensor(a!)
+act::softsign(Tensor self) -> Tensor
+act::softsign.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::softsign_(Tensor(a!) self) -> Tensor(a!)
+act::sqrt(Tensor self) -> Tensor
+act::sqrt.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::sqrt_(Tensor(a!) self) -> Tensor(a!)
+act::square(Tensor self) -> Tensor
+act::square.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::square_(Tensor(a!) self) -> Tensor(a!)
+act::squared_relu(Tensor self) -> Tensor
+act::squared_relu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::squared_relu_(Tensor(a!) self) -> Tensor(a!)
+act::swish(Tensor self, Scalar alpha=1) -> Tensor
+act::swish.out(Tensor self, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
+act::swish_(Tensor(a!) self, Scalar alpha=1) -> Tensor(a!)
+act::tanh(Tensor self) -> Tensor
+act::tanh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::tanh_(Tensor(a!) self) -> Tensor(a!)
+act::tanhshrink(Tensor self) -> Tensor
+act::tanhshrink.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::tanhshrink_(Tensor(a!) self) -> Tensor(a!)
+act::threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
+act::threshold.out(Tensor self, Scalar threshold, Scalar value, *, Tensor(a!) out) -> Tensor(a!)
+act::threshold_(Tensor(a!) self, Scalar threshold, Scalar value) -> Tensor(a!)""",
+    )
 
 
 def test_python_signatures():
-    assert_expected_inline("\n".join(signatures(torch_act)), """""")
+    assert_expected_inline(
+        "\n".join(signatures(torch_act)),
+        """\
+torch_act.available_isas()
+torch_act.functional.abs(input, inplace=False)
+torch_act.functional.abs_(input)
+torch_act.functional.affine(input, scale=1.0, shift=0.0, inplace=False)
+torch_act.functional.affine_(input, scale=1.0, shift=0.0)
+torch_act.functional.celu(input, alpha=1.0, inplace=False)
+torch_act.functional.celu_(input, alpha=1.0)
+torch_act.functional.elu(input, alpha=1.0, inplace=False)
+torch_act.functional.elu_(input, alpha=1.0)
+torch_act.functional.exp(input, inplace=False)
+torch_act.functional.exp_(input)
+torch_act.functional.gelu(input, approximate='none', inplace=False)
+torch_act.functional.gelu_(input, approximate='none')
+torch_act.functional.hardshrink(input, lambd=0.5, inplace=False)
+torch_act.functional.hardshrink_(input, lambd=0.5)
+torch_act.functional.hardsigmoid(input, inplace=False)
+torch_act.functional.hardsigmoid_(input)
+torch_act.functional.hardswish(input, inplace=False)
+torch_act.functional.hardswish_(input)
+torch_act.functional.hardtanh(input, min_val=-1.0, max_val=1.0, inplace=False)
+torch_act.functional.hardtanh_(input, min_val=-1.0, max_val=1.0)
+torch_act.functional.identity(input, inplace=False)
+torch_act.functional.identity_(input)
+torch_act.functional.leaky_relu(input, negative_slope=0.01, inplace=False)
+torch_act.functional.leaky_relu_(input, negative_slope=0.01)
+torch_act.functional.log(input, inplace=False)
+torch_act.functional.log_(input)
+torch_act.functional.logsigmoid(input, inplace=False)
+torch_act.functional.logsigmoid_(input)
+torch_act.functional.mish(input, inplace=False)
+torch_act.functional.mish_(input)
+torch_act.functional.prelu(input, weight, inplace=False)
+torch_act.functional.prelu_(input, weight)
+torch_act.functional.quick_gelu(input, inplace=False)
+torch_act.functional.quick_gelu_(input)
+torch_act.functional.relu(input, inplace=False)
+torch_act.functional.relu6(input, inplace=False)
+torch_act.functional.relu6_(input)
+torch_act.functional.relu_(input)
+torch_act.functional.round(input, inplace=False)
+torch_act.functional.round_(input)
+torch_act.functional.selu(input, inplace=False)
+torch_act.functional.selu_(input)
+torch_act.functional.sigmoid(input, inplace=False)
+torch_act.functional.sigmoid_(input)
+torch_act.functional.silu(input, inplace=False)
+torch_act.functional.silu_(input)
+torch_act.functional.softplus(input, beta=1.0, threshold=20.0, inplace=False)
+torch_act.functional.softplus_(input, beta=1.0, threshold=20.0)
+torch_act.functional.softshrink(input, lambd=0.5, inplace=False)
+torch_act.functional.softshrink_(input, lambd=0.5)
+torch_act.functional.softsign(input, inplace=False)
+torch_act.functional.softsign_(input)
+torch_act.functional.sqrt(input, inplace=False)
+torch_act.functional.sqrt_(input)
+torch_act.functional.square(input, inplace=False)
+torch_act.functional.square_(input)
+torch_act.functional.squared_relu(input, inplace=False)
+torch_act.functional.squared_relu_(input)
+torch_act.functional.swish(input, alpha=1.0, inplace=False)
+torch_act.functional.swish_(input, alpha=1.0)
+torch_act.functional.tanh(input, inplace=False)
+torch_act.functional.tanh_(input)
+torch_act.functional.tanhshrink(input, inplace=False)
+torch_act.functional.tanhshrink_(input)
+torch_act.functional.threshold(input, threshold, value, inplace=False)
+torch_act.functional.threshold_(input, threshold, value)
+torch_act.isa()
+torch_act.kernel_name(function, dtype)
+torch_act.nn.Abs(inplace=False)
+torch_act.nn.Affine(scale=1.0, shift=0.0, inplace=False)
+torch_act.nn.CELU(alpha=1.0, inplace=False)
+torch_act.nn.ELU(alpha=1.0, inplace=False)
+torch_act.nn.Exp(inplace=False)
+torch_act.nn.GELU(approximate='none', inplace=False)
+torch_act.nn.Hardshrink(lambd=0.5, inplace=False)
+torch_act.nn.Hardsigmoid(inplace=False)
+torch_act.nn.Hardswish(inplace=False)
+torch_act.nn.Hardtanh(min_val=-1.0, max_val=1.0, inplace=False, min_value=None, max_value=None)
+torch_act.nn.LeakyReLU(negative_slope=0.01, inplace=False)
+torch_act.nn.Log(inplace=False)
+torch_act.nn.LogSigmoid(inplace=False)
+torch_act.nn.Mish(inplace=False)
+torch_act.nn.PReLU(num_parameters=1, init=0.25, device=None, dtype=None, inplace=False)
+torch_act.nn.QuickGELU(inplace=False)
+torch_act.nn.ReLU(inplace=False)
+torch_act.nn.ReLU6(inplace=False)
+torch_act.nn.Round(inplace=False)
+torch_act.nn.SELU(inplace=False)
+torch_act.nn.SiLU(inplace=False)
+torch_act.nn.Sigmoid(inplace=False)
+torch_act.nn.Softplus(beta=1.0, threshold=20.0, inplace=False)
+torch_act.nn.Softshrink(lambd=0.5, inplace=False)
+torch_act.nn.Softsign(inplace=False)
+torch_act.nn.Sqrt(inplace=False)
+torch_act.nn.Square(inplace=False)
+torch_act.nn.SquaredReLU(inplace=False)
+torch_act.nn.Swish(alpha=1.0, inplace=False)
+torch_act.nn.Tanh(inplace=False)
+torch_act.nn.Tanhshrink(inplace=False)
+torch_act.nn.Threshold(threshold, value, inplace=False)""",
+    )

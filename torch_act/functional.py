@@ -383,6 +383,10 @@ def round(input: Tensor, inplace: bool = False) -> Tensor:
     return input.round_() if inplace else torch.round(input)
 
 
+# A parameter hides the first of these names, and TorchScript takes the others for builtins.
+_threshold, _abs, _round = threshold, abs, round
+
+
 def relu_(input: Tensor) -> Tensor:
     """`relu` in place."""
     return relu(input, True)
@@ -410,7 +414,7 @@ def prelu_(input: Tensor, weight: Tensor) -> Tensor:
 
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     """`threshold` in place."""
-    return threshold(input, threshold, value, True)
+    return _threshold(input, threshold, value, True)
 
 
 def hardshrink_(input: Tensor, lambd: float = 0.5) -> Tensor:
@@ -515,7 +519,7 @@ def affine_(input: Tensor, scale: float = 1.0, shift: float = 0.0) -> Tensor:
 
 def abs_(input: Tensor) -> Tensor:
     """`abs` in place."""
-    return abs(input, True)
+    return _abs(input, True)
 
 
 def square_(input: Tensor) -> Tensor:
@@ -545,4 +549,4 @@ def log_(input: Tensor) -> Tensor:
 
 def round_(input: Tensor) -> Tensor:
     """`round` in place."""
-    return round(input, True)
+    return _round(input, True)

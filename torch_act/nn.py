@@ -9,12 +9,13 @@ from torch import Tensor
 from torch_act import functional
 
 __all__ = [
-    "Abs",
-    "Affine",
     "CELU",
     "ELU",
-    "Exp",
     "GELU",
+    "SELU",
+    "Abs",
+    "Affine",
+    "Exp",
     "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
@@ -28,7 +29,6 @@ __all__ = [
     "ReLU",
     "ReLU6",
     "Round",
-    "SELU",
     "SiLU",
     "Sigmoid",
     "Softplus",

@@ -50,7 +50,7 @@ constexpr Stock kStock[] = {
     {"celu", [](X x, P p) { return at::celu(x, p[0].toScalar()); }},
     {"selu", [](X x, P) { return at::selu(x); }},
     {"identity", [](X x, P) { return x.clone(); }, Strides::kPreserved},
-    {"affine", [](X x, P p) { return (x * p[0].toScalar()) + p[1].toScalar(); }},
+    {"affine", [](X x, P p) { return (x * p[0].toScalar()) + p[1].toScalar(); }, Strides::kPreserved},
     {"abs", [](X x, P) { return x.abs(); }},
     {"square", [](X x, P) { return x.square(); }},
     {"squared_relu", [](X x, P) { return x.relu().square(); }},

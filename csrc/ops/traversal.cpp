@@ -68,14 +68,13 @@ void copy_patch(Patch to, Patch from, int64_t rows, int64_t columns) {
 }
 
 void copy_patch(int64_t item_size, Patch to, Patch from, int64_t rows, int64_t columns) {
-  switch (item_size) {
-    case 1:
-      return copy_patch<std::uint8_t>(to, from, rows, columns);
-    case 2:
-      return copy_patch<std::uint16_t>(to, from, rows, columns);
-    default:
-      TORCH_INTERNAL_ASSERT(item_size == 4);
-      return copy_patch<std::uint32_t>(to, from, rows, columns);
+  if (item_size == 1) {
+    copy_patch<std::uint8_t>(to, from, rows, columns);
+  } else if (item_size == 2) {
+    copy_patch<std::uint16_t>(to, from, rows, columns);
+  } else {
+    TORCH_INTERNAL_ASSERT(item_size == 4);
+    copy_patch<std::uint32_t>(to, from, rows, columns);
   }
 }
 

@@ -86,8 +86,8 @@ PyObject* is_plain(PyObject* /*module*/, PyObject* object) {
   const at::Tensor& tensor = THPVariable_Unpack(object);
   const bool served =
       tensor.is_cpu() && has_float_kernel(tensor) && !(tensor.requires_grad() && c10::GradMode::is_enabled());
-  return PyBool_FromLong(served && !at::impl::torch_function_mode_enabled() &&
-                         !at::tracer::impl::is_dispatch_enabled());
+  const bool watched = at::impl::torch_function_mode_enabled() || at::tracer::impl::is_dispatch_enabled();
+  return py::bool_(served && !watched).release().ptr();
 }
 
 }  // namespace

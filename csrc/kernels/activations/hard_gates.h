@@ -18,9 +18,11 @@ struct Hardswish : Activation {
   static constexpr Traits kTraits{.name = "hardswish"};
   static double exact(double x, Params /*params*/) { return x >= 3 ? x : gated(x, clamp(x + 3, 0, 6)) / 6; }
 
+  static constexpr float kMinimum = -0.375f;  // which rounding would undercut
+
   Vec operator()(Vec x) const {
     const Vec floored = at_least(x, -3.0f);
-    return floored * at_most((floored + 3.0f) * (1.0f / 6), 1.0f);
+    return at_least(floored * at_most((floored + 3.0f) * (1.0f / 6), 1.0f), kMinimum);
   }
 };
 

@@ -31,8 +31,7 @@ struct Tanhshrink : Activation {
   Vec operator()(Vec x) const {
     const Vec a = abs(x);
     const Vec square = a * a;
-    const Vec cube = fma(square, a, fma(a, a, -square) * a);
-    const Vec near = cube / fma(square, polynomial(square, kTanhshrink), 3.0f);
+    const Vec near = a * (square / fma(square, polynomial(square, kTanhshrink), 3.0f));
     return times_sign(select(a < 2.0f, near, a - tanh_of_magnitude(a)), x);
   }
 };

@@ -10,7 +10,7 @@ inline Vec tanh_of_magnitude(Vec a) {
     return piecewise(at_most(a, kTanhPieces.limit), kTanhPieces);
   } else {
     // The ratio damps the error of t, the more the larger t is.
-    const Vec t = expm1(at_most(a + a, -kExpm1Floor));
+    const Vec t = expm1(at_most(a + a, 20.0f));
     return t / (t + 2.0f);
   }
 }

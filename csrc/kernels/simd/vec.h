@@ -33,8 +33,8 @@ struct Vec {
   Floats raw;
 
   Vec() = default;
-  Vec(Floats lanes) : raw(lanes) {}
-  Vec(float value) : raw(value - Floats{}) {}
+  Vec(Floats lanes) : raw(lanes) {}            // NOLINT(misc-explicit-constructor)
+  Vec(float value) : raw(value - Floats{}) {}  // NOLINT(misc-explicit-constructor)
 
   friend Vec operator-(Vec a) { return -a.raw; }
   friend Vec operator+(Vec a, Vec b) { return a.raw + b.raw; }
