@@ -20,10 +20,10 @@ def torch_root() -> Path:
     return Path(spec.origin).parent
 
 
-class CMakeBuild(build_ext):
+class CMakeBuild(build_ext):  # type: ignore[misc]
     def run(self) -> None:
         package = Path(self.get_ext_fullpath("torch_act._C")).parent.resolve()
-        build = os.environ.get("TORCH_ACT_BUILD_DIR", self.build_temp)
+        build = os.environ.get("TORCH_ACT_BUILD_DIR") or self.build_temp
         options = [
             f"-DACT_TORCH_ROOT={torch_root()}",
             "-DACT_PYTHON=ON",

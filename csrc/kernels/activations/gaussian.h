@@ -9,16 +9,16 @@ namespace act::ACT_ISA {
 inline Vec gelu_from_tail(Vec x, Vec a, Vec tail) { return fma(-a, tail, at_least(x, 0.0f)); }
 
 // Tables need neither exp nor a division. Their last piece is zero.
-template <const auto& kTail>
-Vec gelu_from_pieces(Vec x) {
-  const Vec a = at_most(abs(x), kTail.limit);
-  return gelu_from_tail(x, a, piecewise(a, kTail));
+template <std::size_t kDegree>
+Vec gelu_from_pieces(Vec x, const Pieces<kDegree>& tail) {
+  const Vec a = at_most(abs(x), tail.limit);
+  return gelu_from_tail(x, a, piecewise(a, tail));
 }
 
 struct GeluErf {
   Vec operator()(Vec x) const {
     if constexpr (kHasTables) {
-      return gelu_from_pieces<kNormalTailPieces>(x);
+      return gelu_from_pieces(x, kNormalTailPieces);
     } else {
       const Vec a = select(abs(x) < kNormalTailLimit, abs(x), 0.0f);
       return gelu_from_tail(x, a, exp2<Precision::kQuick, -1>(a, polynomial(a, kNormalTail)));
@@ -34,7 +34,7 @@ struct GeluTanh {
 
   Vec operator()(Vec x) const {
     if constexpr (kHasTables) {
-      return gelu_from_pieces<kTanhTailPieces>(x);
+      return gelu_from_pieces(x, kTanhTailPieces);
     } else {
       const Vec floored = at_least(x, kFloor);
       const Vec t = at_most(floored, 8.0f);
