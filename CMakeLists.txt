@@ -3,6 +3,7 @@ project(torch_act LANGUAGES CXX)
 
 set(ACT_TORCH_ROOT "" CACHE PATH "libtorch, or the torch package's folder. Without it only the kernels are built.")
 option(ACT_PYTHON "Build the Python module" OFF)
+option(ACT_QUANTIZED_TENSORS "Accept quint8, qint8 and qint32 tensors, which torch has deprecated" ON)
 option(ACT_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -8,6 +8,7 @@ import torch_act
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "demo.py": f"Instruction set: {torch_act.isa()}",
+    "quantized_conv_net.py": "QuantizedSiLU",
     "distilgpt2.py": "Same text from stock and from gelu_float32_",
 }
 

@@ -12,7 +12,12 @@ REPORT = "import torch_act; print(torch_act.isa())"
 
 def test_available_isas_follow_the_cpu():
     needs = {
-        "x86_64": {"avx512": "avx512f avx512bw avx512dq avx512vl", "avx2": "avx2 fma f16c"},
+        "x86_64": {
+            "avx512_bf16": "avx512vbmi avx512_bf16",
+            "avx512_vbmi": "avx512vbmi",
+            "avx512": "avx512f avx512bw avx512dq avx512vl",
+            "avx2": "avx2 fma f16c",
+        },
     }.get(platform.machine(), {})
     flags = set(Path("/proc/cpuinfo").read_text().split())
     assert torch_act.available_isas() == [*(name for name in needs if flags >= set(needs[name].split())), "portable"]
@@ -32,7 +37,8 @@ def test_one_that_cannot_run_stops_the_import(name):
 
 
 def test_kernel_name(isa):
-    assert torch_act.kernel_name("gelu", torch.bfloat16) == f"gelu_bfloat16_{isa}"
+    assert torch_act.kernel_name("gelu", torch.bfloat16) == f"gelu_bfloat16_{isa.removesuffix('_vbmi')}"
+    assert torch_act.kernel_name("silu", torch.int8) == f"silu_int8_{isa.replace('bf16', 'vbmi')}"
     with pytest.raises(ValueError, match="no function named 'gleu'"):
         torch_act.kernel_name("gleu", torch.float32)
     with pytest.raises(ValueError, match=r"no kernel serves torch\.float64"):

@@ -15,7 +15,7 @@ def signatures(module):
     def parameters(member):
         return ", ".join(str(p.replace(annotation=p.empty)) for p in inspect.signature(member).parameters.values())
 
-    for name in module.__all__:
+    for name in sorted(module.__all__):
         member = getattr(module, name)
         if inspect.ismodule(member):
             yield from signatures(member)
@@ -30,103 +30,202 @@ def test_schemas():
         """\
 act::abs(Tensor self) -> Tensor
 act::abs.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::abs.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::abs.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::abs_(Tensor(a!) self) -> Tensor(a!)
+act::abs_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::affine(Tensor self, Scalar scale=1, Scalar shift=0) -> Tensor
 act::affine.out(Tensor self, Scalar scale=1, Scalar shift=0, *, Tensor(a!) out) -> Tensor(a!)
+act::affine.quantized(Tensor self, Scalar scale=1, Scalar shift=0, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::affine.quantized_out(Tensor self, Scalar scale=1, Scalar shift=0, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::affine_(Tensor(a!) self, Scalar scale=1, Scalar shift=0) -> Tensor(a!)
+act::affine_.quantized(Tensor(a!) self, Scalar scale=1, Scalar shift=0, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::celu(Tensor self, Scalar alpha=1) -> Tensor
 act::celu.out(Tensor self, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
+act::celu.quantized(Tensor self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::celu.quantized_out(Tensor self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::celu_(Tensor(a!) self, Scalar alpha=1) -> Tensor(a!)
+act::celu_.quantized(Tensor(a!) self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::elu(Tensor self, Scalar alpha=1) -> Tensor
 act::elu.out(Tensor self, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
+act::elu.quantized(Tensor self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::elu.quantized_out(Tensor self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::elu_(Tensor(a!) self, Scalar alpha=1) -> Tensor(a!)
+act::elu_.quantized(Tensor(a!) self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::exp(Tensor self) -> Tensor
 act::exp.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::exp.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::exp.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::exp_(Tensor(a!) self) -> Tensor(a!)
+act::exp_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::gelu(Tensor self, str approximate="none") -> Tensor
 act::gelu.out(Tensor self, str approximate="none", *, Tensor(a!) out) -> Tensor(a!)
+act::gelu.quantized(Tensor self, str approximate="none", float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::gelu.quantized_out(Tensor self, str approximate="none", float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::gelu_(Tensor(a!) self, str approximate="none") -> Tensor(a!)
+act::gelu_.quantized(Tensor(a!) self, str approximate="none", float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
 act::hardshrink.out(Tensor self, Scalar lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)
+act::hardshrink.quantized(Tensor self, Scalar lambd=0.5, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::hardshrink.quantized_out(Tensor self, Scalar lambd=0.5, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::hardshrink_(Tensor(a!) self, Scalar lambd=0.5) -> Tensor(a!)
+act::hardshrink_.quantized(Tensor(a!) self, Scalar lambd=0.5, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::hardsigmoid(Tensor self) -> Tensor
 act::hardsigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::hardsigmoid.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::hardsigmoid.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::hardsigmoid_(Tensor(a!) self) -> Tensor(a!)
+act::hardsigmoid_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::hardswish(Tensor self) -> Tensor
 act::hardswish.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::hardswish.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::hardswish.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::hardswish_(Tensor(a!) self) -> Tensor(a!)
+act::hardswish_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
 act::hardtanh.out(Tensor self, Scalar min_val=-1, Scalar max_val=1, *, Tensor(a!) out) -> Tensor(a!)
+act::hardtanh.quantized(Tensor self, Scalar min_val=-1, Scalar max_val=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::hardtanh.quantized_out(Tensor self, Scalar min_val=-1, Scalar max_val=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::hardtanh_(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)
+act::hardtanh_.quantized(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::identity(Tensor self) -> Tensor
 act::identity.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::identity.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::identity.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::identity_(Tensor(a!) self) -> Tensor(a!)
+act::identity_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
 act::leaky_relu.out(Tensor self, Scalar negative_slope=0.01, *, Tensor(a!) out) -> Tensor(a!)
+act::leaky_relu.quantized(Tensor self, Scalar negative_slope=0.01, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::leaky_relu.quantized_out(Tensor self, Scalar negative_slope=0.01, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::leaky_relu_(Tensor(a!) self, Scalar negative_slope=0.01) -> Tensor(a!)
+act::leaky_relu_.quantized(Tensor(a!) self, Scalar negative_slope=0.01, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::log(Tensor self) -> Tensor
 act::log.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::log.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::log.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::log_(Tensor(a!) self) -> Tensor(a!)
+act::log_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::logsigmoid(Tensor self) -> Tensor
 act::logsigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::logsigmoid.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::logsigmoid.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::logsigmoid_(Tensor(a!) self) -> Tensor(a!)
+act::logsigmoid_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::mish(Tensor self) -> Tensor
 act::mish.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::mish.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::mish.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::mish_(Tensor(a!) self) -> Tensor(a!)
+act::mish_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::prelu(Tensor self, Tensor weight) -> Tensor
 act::prelu.out(Tensor self, Tensor weight, *, Tensor(a!) out) -> Tensor(a!)
+act::prelu.quantized(Tensor self, Tensor weight, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::prelu.quantized_out(Tensor self, Tensor weight, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::prelu_(Tensor(a!) self, Tensor weight) -> Tensor(a!)
+act::prelu_.quantized(Tensor(a!) self, Tensor weight, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::quick_gelu(Tensor self) -> Tensor
 act::quick_gelu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::quick_gelu.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::quick_gelu.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::quick_gelu_(Tensor(a!) self) -> Tensor(a!)
+act::quick_gelu_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::relu(Tensor self) -> Tensor
 act::relu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::relu.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::relu.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::relu6(Tensor self) -> Tensor
 act::relu6.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::relu6.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::relu6.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::relu6_(Tensor(a!) self) -> Tensor(a!)
+act::relu6_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::relu_(Tensor(a!) self) -> Tensor(a!)
+act::relu_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::round(Tensor self) -> Tensor
 act::round.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::round.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::round.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::round_(Tensor(a!) self) -> Tensor(a!)
+act::round_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::selu(Tensor self) -> Tensor
 act::selu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::selu.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::selu.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::selu_(Tensor(a!) self) -> Tensor(a!)
+act::selu_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::sigmoid(Tensor self) -> Tensor
 act::sigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::sigmoid.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::sigmoid.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::sigmoid_(Tensor(a!) self) -> Tensor(a!)
+act::sigmoid_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::silu(Tensor self) -> Tensor
 act::silu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::silu.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::silu.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::silu_(Tensor(a!) self) -> Tensor(a!)
+act::silu_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
 act::softplus.out(Tensor self, Scalar beta=1, Scalar threshold=20, *, Tensor(a!) out) -> Tensor(a!)
+act::softplus.quantized(Tensor self, Scalar beta=1, Scalar threshold=20, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::softplus.quantized_out(Tensor self, Scalar beta=1, Scalar threshold=20, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::softplus_(Tensor(a!) self, Scalar beta=1, Scalar threshold=20) -> Tensor(a!)
+act::softplus_.quantized(Tensor(a!) self, Scalar beta=1, Scalar threshold=20, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
 act::softshrink.out(Tensor self, Scalar lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)
+act::softshrink.quantized(Tensor self, Scalar lambd=0.5, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::softshrink.quantized_out(Tensor self, Scalar lambd=0.5, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::softshrink_(Tensor(a!) self, Scalar lambd=0.5) -> Tensor(a!)
+act::softshrink_.quantized(Tensor(a!) self, Scalar lambd=0.5, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::softsign(Tensor self) -> Tensor
 act::softsign.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::softsign.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::softsign.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::softsign_(Tensor(a!) self) -> Tensor(a!)
+act::softsign_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::sqrt(Tensor self) -> Tensor
 act::sqrt.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::sqrt.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::sqrt.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::sqrt_(Tensor(a!) self) -> Tensor(a!)
+act::sqrt_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::square(Tensor self) -> Tensor
 act::square.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::square.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::square.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::square_(Tensor(a!) self) -> Tensor(a!)
+act::square_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::squared_relu(Tensor self) -> Tensor
 act::squared_relu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::squared_relu.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::squared_relu.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::squared_relu_(Tensor(a!) self) -> Tensor(a!)
+act::squared_relu_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::swish(Tensor self, Scalar alpha=1) -> Tensor
 act::swish.out(Tensor self, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
+act::swish.quantized(Tensor self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::swish.quantized_out(Tensor self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::swish_(Tensor(a!) self, Scalar alpha=1) -> Tensor(a!)
+act::swish_.quantized(Tensor(a!) self, Scalar alpha=1, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::tanh(Tensor self) -> Tensor
 act::tanh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::tanh.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::tanh.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::tanh_(Tensor(a!) self) -> Tensor(a!)
+act::tanh_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::tanhshrink(Tensor self) -> Tensor
 act::tanhshrink.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+act::tanhshrink.quantized(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::tanhshrink.quantized_out(Tensor self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
 act::tanhshrink_(Tensor(a!) self) -> Tensor(a!)
+act::tanhshrink_.quantized(Tensor(a!) self, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)
 act::threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
 act::threshold.out(Tensor self, Scalar threshold, Scalar value, *, Tensor(a!) out) -> Tensor(a!)
-act::threshold_(Tensor(a!) self, Scalar threshold, Scalar value) -> Tensor(a!)""",
+act::threshold.quantized(Tensor self, Scalar threshold, Scalar value, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor
+act::threshold.quantized_out(Tensor self, Scalar threshold, Scalar value, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None, *, Tensor(a!) out) -> Tensor(a!)
+act::threshold_(Tensor(a!) self, Scalar threshold, Scalar value) -> Tensor(a!)
+act::threshold_.quantized(Tensor(a!) self, Scalar threshold, Scalar value, float? input_scale=None, int? input_zero_point=None, float? output_scale=None, int? output_zero_point=None, int? output_min=None, int? output_max=None, ScalarType? output_dtype=None) -> Tensor(a!)""",
     )
 
 
@@ -234,5 +333,72 @@ torch_act.nn.SquaredReLU(inplace=False)
 torch_act.nn.Swish(alpha=1.0, inplace=False)
 torch_act.nn.Tanh(inplace=False)
 torch_act.nn.Tanhshrink(inplace=False)
-torch_act.nn.Threshold(threshold, value, inplace=False)""",
+torch_act.nn.Threshold(threshold, value, inplace=False)
+torch_act.quantized.Abs(scale, zero_point, inplace=False)
+torch_act.quantized.Affine(scale, zero_point, factor=1.0, shift=0.0, inplace=False)
+torch_act.quantized.CELU(scale, zero_point, alpha=1.0, inplace=False)
+torch_act.quantized.ELU(scale, zero_point, alpha=1.0, inplace=False)
+torch_act.quantized.Exp(scale, zero_point, inplace=False)
+torch_act.quantized.GELU(scale, zero_point, approximate='none', inplace=False)
+torch_act.quantized.Hardshrink(scale, zero_point, lambd=0.5, inplace=False)
+torch_act.quantized.Hardsigmoid(scale, zero_point, inplace=False)
+torch_act.quantized.Hardswish(scale, zero_point, device=None, dtype=None, inplace=False)
+torch_act.quantized.Hardtanh(scale, zero_point, min_val=-1.0, max_val=1.0, inplace=False)
+torch_act.quantized.LeakyReLU(scale, zero_point, negative_slope=0.01, inplace=False, device=None, dtype=None)
+torch_act.quantized.Log(scale, zero_point, inplace=False)
+torch_act.quantized.LogSigmoid(scale, zero_point, inplace=False)
+torch_act.quantized.Mish(scale, zero_point, inplace=False)
+torch_act.quantized.PReLU(output_scale, output_zero_point, num_parameters=1, inplace=False)
+torch_act.quantized.QuickGELU(scale, zero_point, inplace=False)
+torch_act.quantized.ReLU(scale, zero_point, inplace=False)
+torch_act.quantized.ReLU6(inplace=False)
+torch_act.quantized.Round(scale, zero_point, inplace=False)
+torch_act.quantized.SELU(scale, zero_point, inplace=False)
+torch_act.quantized.SiLU(scale, zero_point, inplace=False)
+torch_act.quantized.Sigmoid(output_scale, output_zero_point, inplace=False)
+torch_act.quantized.Softplus(scale, zero_point, beta=1.0, threshold=20.0, inplace=False)
+torch_act.quantized.Softshrink(scale, zero_point, lambd=0.5, inplace=False)
+torch_act.quantized.Softsign(scale, zero_point, inplace=False)
+torch_act.quantized.Sqrt(scale, zero_point, inplace=False)
+torch_act.quantized.Square(scale, zero_point, inplace=False)
+torch_act.quantized.SquaredReLU(scale, zero_point, inplace=False)
+torch_act.quantized.Swish(scale, zero_point, alpha=1.0, inplace=False)
+torch_act.quantized.Tanh(scale, zero_point, inplace=False)
+torch_act.quantized.Tanhshrink(scale, zero_point, inplace=False)
+torch_act.quantized.Threshold(scale, zero_point, threshold, value, inplace=False)
+torch_act.quantized.abs(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.affine(input, scale=1.0, shift=0.0, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.celu(input, alpha=1.0, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.elu(input, alpha=1.0, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.exp(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.gelu(input, approximate='none', input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.hardshrink(input, lambd=0.5, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.hardsigmoid(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.hardswish(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.hardtanh(input, min_val=-1.0, max_val=1.0, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.identity(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.leaky_relu(input, negative_slope=0.01, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.log(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.logsigmoid(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.mish(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.module_mapping()
+torch_act.quantized.observed_types()
+torch_act.quantized.prelu(input, weight, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.quick_gelu(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.relu(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.relu6(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.round(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.selu(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.sigmoid(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.silu(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.softplus(input, beta=1.0, threshold=20.0, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.softshrink(input, lambd=0.5, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.softsign(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.sqrt(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.square(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.squared_relu(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.swish(input, alpha=1.0, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.tanh(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.tanhshrink(input, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)
+torch_act.quantized.threshold(input, threshold, value, input_scale=None, input_zero_point=None, output_scale=None, output_zero_point=None, output_min=None, output_max=None, output_dtype=None, inplace=False, out=None)""",
     )

@@ -3,7 +3,6 @@
 import torch
 
 from torch_act import _C
-from torch_act._routing import FLOAT_DTYPES
 
 
 def isa() -> str:
@@ -20,6 +19,7 @@ def kernel_name(function: str, dtype: torch.dtype) -> str:
     """The kernel that computes `function` on `dtype`, such as `gelu_float32_avx2`."""
     if function not in (*_C.function_names(), "prelu"):
         raise ValueError(f"torch_act has no function named {function!r}")
-    if dtype not in FLOAT_DTYPES:
+    source = _C.kernel_isa(dtype)
+    if source is None:
         raise ValueError(f"no kernel serves {dtype}: {function} runs on PyTorch's operators there")
-    return f"{function}_{str(dtype).removeprefix('torch.')}_{isa()}"
+    return f"{function}_{str(dtype).removeprefix('torch.')}_{source}"

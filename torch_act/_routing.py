@@ -9,9 +9,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from torch_act._C import is_plain
-
-FLOAT_DTYPES = (torch.float32, torch.float16, torch.bfloat16)
+from torch_act._C import is_plain, is_unwatched
 
 
 @torch.jit.unused
@@ -20,9 +18,18 @@ def direct(input: Tensor) -> bool:
 
 
 @torch.jit.unused
+def unwatched(input: Tensor) -> bool:
+    """Like `direct`, for operators that decide for themselves what their kernels serve."""
+    return not is_dynamo_compiling() and is_unwatched(input)
+
+
+@torch.jit.unused
 def wants_stock_operators(input: Tensor) -> bool:
     """Subclasses and fx proxies know stock operators alone, and exported files should need no others."""
     if type(input) is not Tensor and type(input) is not torch.nn.Parameter:
+        return True
+    # TorchScript cannot compare schemes, so there the operator refuses per-channel tensors itself.
+    if input.is_quantized and input.qscheme() != torch.per_tensor_affine:
         return True
     return torch.compiler.is_exporting() or (torch.jit.is_tracing() and torch.onnx.is_in_onnx_export())
 
@@ -34,6 +41,8 @@ def served(input: Tensor) -> bool:
     # gives right gradients by itself.
     if input.requires_grad and torch.is_grad_enabled() and not torch.jit.is_tracing():
         return False
+    if input.is_quantized:
+        return input.is_cpu and input.dtype in (torch.quint8, torch.qint8, torch.qint32)
     is_dense = input.layout == torch.strided and not input.is_nested
     return is_dense and input.is_cpu and input.dtype in (torch.float32, torch.float16, torch.bfloat16)
 
@@ -50,3 +59,21 @@ def deliver(input: Tensor, result: Tensor, inplace: bool) -> Tensor:
     # Unlike copy_, this refuses to store a float result in an integer tensor.
     torch._assert(result.dtype == input.dtype, "the result's dtype differs from the input's, so it cannot be in place")
     return input.copy_(result)
+
+
+def output_dtype_for(output_dtype: torch.dtype | None, inplace: bool, out: Tensor | None) -> torch.dtype | None:
+    if out is None:
+        return output_dtype
+    if inplace:
+        raise ValueError("inplace and out exclude each other")
+    return out.dtype if output_dtype is None else output_dtype
+
+
+def copy_into(out: Tensor | None, result: Tensor) -> Tensor:
+    """Stands in for `out=` where that is refused: under autograd, and on a strided `out` under a compiler."""
+    if out is None:
+        return result
+    if out.numel() == 0 and result.numel() != 0:
+        out.resize_(result.shape)
+    torch._assert(out.shape == result.shape and out.dtype == result.dtype, "out must have the result's shape and dtype")
+    return out.copy_(result)

@@ -1,8 +1,8 @@
 // What a kernel is given.
 //
 // Note [One binary, many instruction sets]
-// unit.cpp is compiled once for each instruction set. The linker keeps one copy of any inline
-// function that two objects share, and may keep the AVX-512 one. So all that unit.cpp includes
+// The files in units/ are compiled once per instruction set. The linker keeps one copy of any inline
+// function that two objects share, and may keep the AVX-512 one. So all that a unit includes
 // is either plain data, like this header, or lives in the namespace act::ACT_ISA; it calls no
 // inline function of the standard library, and has no static initializer.
 #pragma once
@@ -15,8 +15,9 @@ namespace act {
 enum class Float16 : std::uint16_t {};
 enum class BFloat16 : std::uint16_t {};
 
-// Indexes the kernels of a function.
-enum FloatType : std::uint8_t { kFloat32, kFloat16, kBFloat16, kFloatTypeCount };
+// Element types. The floats come first, and index the kernels that exist for each.
+enum Type : std::uint8_t { kFloat32, kFloat16, kBFloat16, kUInt8, kInt8, kInt16, kInt32 };
+inline constexpr std::size_t kFloatTypeCount = 3;
 
 // One operand's part of a block. The elements of a row are adjacent.
 struct Stream {

@@ -13,4 +13,6 @@ std::span<const Function> functions();
 // Null if there is none of that name.
 const Function* find_function(std::string_view name);
 
+const Binary* find_binary(std::string_view name);
+
 }  // namespace act

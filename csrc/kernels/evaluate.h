@@ -16,16 +16,21 @@ struct Unary {
   Cost cost() const { return vectorizes() ? function->traits.cost : Cost::kHeavy; }
 };
 
-void evaluate(const Unary& unary, FloatType type, const Block& block);
+void evaluate(const Unary& unary, Type type, const Block& block);
 
-constexpr std::size_t size_of(FloatType type) { return type == kFloat32 ? sizeof(float) : sizeof(Float16); }
+constexpr std::size_t size_of(Type type) {
+  constexpr std::size_t kSizes[] = {4, 2, 2, 1, 1, 2, 4};
+  return kSizes[type];
+}
 
-// Runs a kernel on one row of `count` elements.
-template <class... Inputs>
-void run_flat(Kernel kernel, Params params, std::size_t count, void* out, const Inputs*... in) {
+constexpr bool is_float(Type type) { return type < kFloatTypeCount; }
+
+// Calls `kernel(block, settings)` on one row of `count` elements.
+template <class AnyKernel, class Settings = Params, class... Inputs>
+void run_flat(AnyKernel kernel, const Settings& settings, std::size_t count, void* out, const Inputs*... in) {
   const auto stream = [](const void* data) { return Stream{static_cast<std::byte*>(const_cast<void*>(data)), 0}; };
   const Stream streams[] = {stream(out), stream(in)...};
-  kernel({1, count, streams}, params);
+  kernel(Block{1, count, streams}, settings);
 }
 
 }  // namespace act

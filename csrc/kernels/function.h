@@ -17,12 +17,16 @@ struct Parameter {
 };
 
 // Decides how many elements make a second thread worth waking.
-enum class Cost : std::uint8_t { kMemoryBound, kModerate, kHeavy };
+enum class Cost : std::uint8_t { kBytes, kMemoryBound, kModerate, kHeavy };
+
+// Decides the scale of a quantized result, unless the caller gives one.
+enum class OutputRange : std::uint8_t { kAny, kZeroToOne, kMinusOneToOne };
 
 struct Traits {
   const char* name = nullptr;
   Parameter parameters[kMaxParameters] = {};
   Cost cost = Cost::kMemoryBound;
+  OutputRange output_range = OutputRange::kAny;
   // See Note [Subnormals].
   bool flushes_subnormals = false;
   // Every result fits the input's type, so 16-bit kernels need not round.
@@ -31,13 +35,20 @@ struct Traits {
 
 struct Function {
   Traits traits;
-  std::size_t index;  // into a KernelSet
+  std::size_t index;  // into FloatKernels::functions
   // The definition, in float64 and without cancellation.
   double (*exact)(double x, Params);
   // The rule that these parameters break, or null.
   const char* (*objection)(Params);
   // Whether the vector formula is accurate for these parameters. If not, `exact` serves.
   bool (*vectorizes)(Params);
+};
+
+// A step of a chain that combines the running value with a second one.
+struct Binary {
+  const char* name;
+  std::size_t index;  // into StepKernels::binaries
+  void (*exact)(double* values, const double* others, std::size_t count);
 };
 
 }  // namespace act

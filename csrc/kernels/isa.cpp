@@ -11,11 +11,35 @@
 
 namespace act {
 
-// clang-format off
-namespace portable { extern const KernelSet kKernels; }
-namespace avx2 { extern const KernelSet kKernels; }
-namespace avx512 { extern const KernelSet kKernels; }
-// clang-format on
+#define ACT_DECLARE_UNITS(isa)                                                                 \
+  namespace isa {                                                                              \
+  extern const FloatKernels kFloat32Kernels;                                                   \
+  extern const FloatKernels kFloat16Kernels;                                                   \
+  extern const FloatKernels kBFloat16Kernels;                                                  \
+  extern const TableKernels kTableKernels;                                                     \
+  extern const StepKernels kStepKernels;                                                       \
+  [[maybe_unused]] constexpr KernelSet kAll = {                                                \
+      {&kFloat32Kernels, &kFloat16Kernels, &kBFloat16Kernels}, &kTableKernels, &kStepKernels}; \
+  }
+
+ACT_DECLARE_UNITS(portable)
+#ifdef __x86_64__
+ACT_DECLARE_UNITS(avx2)
+ACT_DECLARE_UNITS(avx512)
+// The later extensions improve one unit each.
+namespace avx512_vbmi {
+extern const TableKernels kTableKernels;
+constexpr KernelSet kAll = {{&avx512::kFloat32Kernels, &avx512::kFloat16Kernels, &avx512::kBFloat16Kernels},
+                            &kTableKernels,
+                            &avx512::kStepKernels};
+}  // namespace avx512_vbmi
+namespace avx512_bf16 {
+extern const FloatKernels kBFloat16Kernels;
+constexpr KernelSet kAll = {{&avx512::kFloat32Kernels, &avx512::kFloat16Kernels, &kBFloat16Kernels},
+                            &avx512_vbmi::kTableKernels,
+                            &avx512::kStepKernels};
+}  // namespace avx512_bf16
+#endif
 
 namespace {
 
@@ -34,15 +58,20 @@ bool has_avx512() {
   return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 }
+
+bool has_avx512_vbmi() { return has_avx512() && __builtin_cpu_supports("avx512vbmi"); }
+bool has_avx512_bf16() { return has_avx512_vbmi() && __builtin_cpu_supports("avx512bf16"); }
 #endif
 
 // Best first.
 constexpr Isa kIsas[] = {
 #ifdef __x86_64__
-    {"avx512", has_avx512, &avx512::kKernels},
-    {"avx2", has_avx2, &avx2::kKernels},
+    {"avx512_bf16", has_avx512_bf16, avx512_bf16::kAll},
+    {"avx512_vbmi", has_avx512_vbmi, avx512_vbmi::kAll},
+    {"avx512", has_avx512, avx512::kAll},
+    {"avx2", has_avx2, avx2::kAll},
 #endif
-    {"portable", [] { return true; }, &portable::kKernels},
+    {"portable", [] { return true; }, portable::kAll},
 };
 
 const Isa& find_available(std::string_view name, std::string_view source) {

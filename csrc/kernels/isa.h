@@ -11,7 +11,7 @@ namespace act {
 struct Isa {
   const char* name;
   bool (*runs_here)();
-  const KernelSet* kernels;
+  KernelSet kernels;
 };
 
 // Those that this CPU can run, best first.
@@ -23,6 +23,6 @@ const Isa& active_isa();
 // Throws std::invalid_argument if the name is unknown or this CPU lacks it.
 void use_isa(std::string_view name);
 
-inline const KernelSet& kernels() { return *active_isa().kernels; }
+inline const KernelSet& kernels() { return active_isa().kernels; }
 
 }  // namespace act

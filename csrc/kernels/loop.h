@@ -13,12 +13,12 @@ enum class ExactBFloat16 : std::uint16_t {};
 
 inline void store(ExactBFloat16* to, Pair x) { store_truncated(reinterpret_cast<BFloat16*>(to), x); }
 
-namespace detail {
-
 template <class T>
 T* row_of(Stream stream, std::size_t row) {
   return reinterpret_cast<T*>(stream.data + (static_cast<std::ptrdiff_t>(row) * stream.row_stride));
 }
+
+namespace detail {
 
 template <class T>
 Pair load_short(const T* from, std::size_t count) {

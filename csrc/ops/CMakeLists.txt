@@ -5,6 +5,10 @@ target_compile_definitions(act_torch INTERFACE AT_PER_OPERATOR_HEADERS)
 target_link_directories(act_torch INTERFACE ${ACT_TORCH_ROOT}/lib)
 target_link_libraries(act_torch INTERFACE torch_cpu c10)
 
+if(ACT_QUANTIZED_TENSORS)
+  target_compile_definitions(act_torch INTERFACE ACT_QUANTIZED_TENSORS)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(torch_act SHARED ${sources})
 target_link_libraries(torch_act PRIVATE act_torch "$<LINK_LIBRARY:WHOLE_ARCHIVE,act_kernels>")

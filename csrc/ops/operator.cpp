@@ -13,21 +13,30 @@ namespace {
 
 enum class Form : std::uint8_t { kFunctional, kInPlace, kOut };
 
+struct Overload {
+  Operator op;
+  Form form;
+  std::string label;
+};
+
 // One call of one overload, as it lies on the dispatcher's stack.
 class Call {
  public:
-  Call(const Operator& op, Form form, const c10::OperatorHandle& handle, c10::DispatchKeySet keys, c10::Stack& stack)
-      : op(op), form(form), handle_(handle), keys_(keys), stack_(stack), count_(handle.schema().arguments().size()) {}
+  Call(const Overload& overload, const c10::OperatorHandle& handle, c10::DispatchKeySet keys, c10::Stack& stack)
+      : overload_(overload), handle_(handle), keys_(keys), stack_(stack), count_(handle.schema().arguments().size()) {}
 
-  const Operator& op;
-  const Form form;
+  const Operator& op() const { return overload_.op; }
+  Form form() const { return overload_.form; }
+  Label label() const { return overload_.label; }
 
   Arguments all() const { return torch::jit::last(stack_, count_); }
-  Arguments arguments() const { return all().slice(0, count_ - (form == Form::kOut ? 1 : 0)); }
+  Arguments arguments() const { return all().slice(0, count_ - (form() == Form::kOut ? 1 : 0)); }
+  std::unique_ptr<Task> bind() const { return op().bind(arguments(), label()); }
 
   // The tensor that an in-place or `out` call writes.
   Output output() const {
-    return form == Form::kOut ? Output{all().back().toTensor(), "out"} : Output{all().front().toTensor(), "self"};
+    const bool is_out = form() == Form::kOut;
+    return {(is_out ? all().back() : all().front()).toTensor(), is_out ? "out" : "self", label()};
   }
 
   void finish(at::Tensor result) {
@@ -37,9 +46,8 @@ class Call {
 
   // Finishes with a result that was computed out of place.
   void deliver(at::Tensor result) {
-    if (form != Form::kFunctional) {
-      fit_output(op, output(), {c10::SymDimVector(result.sym_sizes()), result.scalar_type(), result.device()},
-                 [&] { return result; });
+    if (form() != Form::kFunctional) {
+      fit_output(output(), ResultType::of(result), [&] { return result; });
       result = output().tensor.copy_(result);
     }
     finish(std::move(result));
@@ -48,78 +56,88 @@ class Call {
   void redispatch(c10::DispatchKeySet remaining) { handle_.redispatchBoxed(keys_ & remaining, &stack_); }
 
  private:
+  const Overload& overload_;
   const c10::OperatorHandle& handle_;
   c10::DispatchKeySet keys_;
   c10::Stack& stack_;
   std::size_t count_;
 };
 
-template <class Predicate>
-bool any_tensor(Arguments arguments, Predicate holds) {
+template <class Visit>
+void for_each_tensor(Arguments arguments, const Visit& visit) {
   for (const c10::IValue& argument : arguments) {
-    if (argument.isTensor() ? holds(argument.toTensor())
-                            : argument.isList() && any_tensor(argument.toListRef(), holds)) {
-      return true;
+    if (argument.isTensor()) {
+      visit(argument.toTensor());
+    } else if (argument.isList()) {
+      for_each_tensor(argument.toListRef(), visit);
     }
   }
-  return false;
 }
 
-void refuse_overlap(const Call& call) {
-  any_tensor(call.arguments(), [&](const at::Tensor& input) {
-    refuse_partial_overlap(call.op, call.output(), input);
-    return false;
+void refuse_overlap(const Call& call, const Task& task) {
+  const Output output = call.output();
+  for_each_tensor(call.arguments(), [&](const at::Tensor& input) {
+    TORCH_CHECK(!partly_overwrites(output.tensor, input), call.label(), output.name, " partly overlaps ",
+                task.name_of(input), " in memory; clone one of them first");
   });
 }
 
 void compute(Call& call) {
-  const Operator& op = call.op;
-  op.check(call.arguments());
-  if (!op.serves(call.arguments())) {
-    if (call.form != Form::kFunctional) {
-      refuse_overlap(call);
+  const std::unique_ptr<Task> task = call.bind();
+  const bool allocates = call.form() == Form::kFunctional;
+  if (!task->is_served()) {
+    if (!allocates) {
+      refuse_overlap(call, *task);
     }
-    call.deliver(op.stock(call.arguments()));
+    call.deliver(task->stock());
     return;
   }
-  at::Tensor out = call.form == Form::kFunctional ? op.allocate(call.arguments()) : call.output().tensor;
-  if (call.form != Form::kFunctional) {
-    fit_output(op, call.output(), op.result_type(call.arguments()), [&] { return op.allocate(call.arguments()); });
-    refuse_overlap(call);
+  at::Tensor out = allocates ? task->allocate() : call.output().tensor;
+  if (!allocates) {
+    fit_output(call.output(), task->result_type(), [&] { return task->allocate(); });
+    refuse_overlap(call, *task);
   }
   if (!out.is_meta()) {
-    op.run(call.arguments(), out);
+    task->run(out);
   }
   call.finish(std::move(out));
 }
 
-bool is_differentiated(const at::Tensor& tensor) {
-  return tensor.defined() && ((tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined());
+bool needs_derivative(const Call& call) {
+  bool tracked = false;
+  for_each_tensor(call.all(), [&](const at::Tensor& tensor) {
+    tracked |=
+        tensor.defined() && ((tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined());
+  });
+  if (!tracked) {
+    return false;
+  }
+  const at::ScalarType dtype = call.bind()->result_type().dtype;
+  return at::isFloatingType(dtype) || at::isComplexType(dtype);
 }
 
 // Stock operators know their derivatives of every order, in both modes and under torch.func.
 void differentiate(Call& call) {
-  if (!any_tensor(call.all(), is_differentiated)) {
+  if (!needs_derivative(call)) {
     const at::AutoDispatchBelowAutograd below;
     call.redispatch(c10::after_autograd_keyset);
     return;
   }
-  TORCH_CHECK(call.form != Form::kOut, call.op.label(),
+  TORCH_CHECK(call.form() != Form::kOut, call.label(),
               "functions with out=... arguments don't support automatic differentiation, but one of the arguments "
               "requires grad");
-  call.op.check(call.arguments());
   c10::Stack arguments = call.arguments().vec();
-  if (call.form == Form::kInPlace) {
+  if (call.form() == Form::kInPlace) {
     // Backward needs the values that are about to be overwritten.
     arguments.front() = call.output().tensor.clone();
   }
-  call.deliver(call.op.stock(arguments));
+  call.deliver(call.op().bind(arguments, call.label())->stock());
 }
 
 // Without the bump, backward would use an overwritten tensor and raise no error.
 void bump_version(Call& call) {
   const at::Tensor written = call.output().tensor;
-  TORCH_CHECK(!written.is_inference() || c10::InferenceMode::is_enabled(), call.op.label(), call.output().name,
+  TORCH_CHECK(!written.is_inference() || c10::InferenceMode::is_enabled(), call.label(), call.output().name,
               " is an inference tensor, which cannot be written outside inference mode");
   {
     const at::AutoDispatchBelowADInplaceOrView below;
@@ -131,63 +149,60 @@ void bump_version(Call& call) {
 // Compilers and vmap understand a functional call and a copy, in every version of torch.
 void compute_then_copy(Call& call) {
   c10::Stack stack = call.arguments().vec();
-  c10::Dispatcher::singleton().findSchemaOrThrow(("act::" + call.op.name()).c_str(), "").callBoxed(stack);
+  c10::Dispatcher::singleton()
+      .findSchemaOrThrow(("act::" + call.op().name).c_str(), call.op().overload.c_str())
+      .callBoxed(stack);
   call.deliver(std::move(stack.back()).toTensor());
 }
 
-void decompose(Call& call) {
-  call.op.check(call.arguments());
-  call.finish(call.op.stock(call.arguments()));
-}
+void decompose(Call& call) { call.finish(call.bind()->stock()); }
 
 class BoxedKernel final : public c10::OperatorKernel {
  public:
-  BoxedKernel(std::shared_ptr<const Operator> op, Form form, void (*body)(Call&))
-      : op_(std::move(op)), form_(form), body_(body) {}
+  BoxedKernel(std::shared_ptr<const Overload> overload, void (*body)(Call&))
+      : overload_(std::move(overload)), body_(body) {}
 
   void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet keys, c10::Stack* stack) {
-    Call call(*op_, form_, handle, keys, *stack);
+    Call call(*overload_, handle, keys, *stack);
     body_(call);
   }
 
  private:
-  std::shared_ptr<const Operator> op_;
-  Form form_;
+  std::shared_ptr<const Overload> overload_;
   void (*body_)(Call&);
 };
 
-}  // namespace
-
-ResultType Operator::result_type(Arguments arguments) const {
-  const at::Tensor& self = arguments.front().toTensor();
-  return {c10::SymDimVector(self.sym_sizes()), self.scalar_type(), self.device()};
+void define_overload(torch::Library& library, const Operator& op, Form form, const std::string& name,
+                     const std::string& signature) {
+  using Key = c10::DispatchKey;
+  const auto overload = std::make_shared<const Overload>(Overload{op, form, "act::" + op.name + ": "});
+  const auto implement = [&](Key key, void (*body)(Call&)) {
+    auto kernel = torch::CppFunction::makeFromBoxedFunctor(std::make_unique<BoxedKernel>(overload, body));
+    library.impl(name.c_str(), torch::dispatch(key, std::move(kernel)));
+  };
+  library.def((name + signature).c_str(), {at::Tag::pt2_compliant_tag});
+  for (const Key key : {Key::CPU, Key::Meta, Key::CompositeExplicitAutograd}) {
+    implement(key, compute);
+  }
+  implement(Key::Autograd, differentiate);
+  if (form != Form::kFunctional) {
+    implement(Key::ADInplaceOrView, bump_version);
+    implement(Key::Functionalize, compute_then_copy);
+    implement(Key::FuncTorchBatched, compute_then_copy);
+  } else if (!op.is_unary) {
+    implement(Key::FuncTorchBatched, decompose);
+  }
 }
 
-void define(torch::Library& library, std::shared_ptr<const Operator> op) {
-  const auto define_form = [&](Form form, const std::string& name, const std::string& signature) {
-    using Key = c10::DispatchKey;
-    const auto implement = [&](Key key, void (*body)(Call&)) {
-      auto kernel = torch::CppFunction::makeFromBoxedFunctor(std::make_unique<BoxedKernel>(op, form, body));
-      library.impl(name.c_str(), torch::dispatch(key, std::move(kernel)));
-    };
-    library.def((name + signature).c_str(), {at::Tag::pt2_compliant_tag});
-    for (const Key key : {Key::CPU, Key::Meta, Key::CompositeExplicitAutograd}) {
-      implement(key, compute);
-    }
-    implement(Key::Autograd, differentiate);
-    if (form != Form::kFunctional) {
-      implement(Key::ADInplaceOrView, bump_version);
-      implement(Key::Functionalize, compute_then_copy);
-      implement(Key::FuncTorchBatched, compute_then_copy);
-    } else if (!op->is_unary()) {
-      implement(Key::FuncTorchBatched, decompose);
-    }
-  };
-  const std::string& parameters = op->parameters();
-  const std::string after_type = parameters.substr(std::string("Tensor").size());
-  define_form(Form::kFunctional, op->name(), "(" + parameters + ") -> Tensor");
-  define_form(Form::kInPlace, op->name() + "_", "(Tensor(a!)" + after_type + ") -> Tensor(a!)");
-  define_form(Form::kOut, op->name() + ".out", "(" + parameters + ", *, Tensor(a!) out) -> Tensor(a!)");
+}  // namespace
+
+void define(torch::Library& library, const Operator& op) {
+  const std::string suffix = op.overload.empty() ? "" : "." + op.overload;
+  const std::string after_type = op.parameters.substr(std::string_view("Tensor").size());
+  define_overload(library, op, Form::kFunctional, op.name + suffix, "(" + op.parameters + ") -> Tensor");
+  define_overload(library, op, Form::kInPlace, op.name + "_" + suffix, "(Tensor(a!)" + after_type + ") -> Tensor(a!)");
+  define_overload(library, op, Form::kOut, op.name + (suffix.empty() ? ".out" : suffix + "_out"),
+                  "(" + op.parameters + ", *, Tensor(a!) out) -> Tensor(a!)");
 }
 
 }  // namespace act

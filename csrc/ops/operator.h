@@ -1,61 +1,65 @@
-// An operator is described once, by the interface below. define() derives from that its three
-// overloads and their behaviour under every dispatch key.
+// An operator is described once, as below. define() derives from that its three overloads and
+// their behaviour under every dispatch key.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
 #include <torch/library.h>
 
+#include <functional>
 #include <memory>
 #include <string>
-#include <utility>
+#include <string_view>
 
 namespace act {
 
 // The arguments of a call in schema order, `self` first and without `out`.
 using Arguments = c10::ArrayRef<c10::IValue>;
 
+// Starts every error message, as in "act::silu: ".
+using Label = std::string_view;
+
 // The shape, dtype and device of a result.
 struct ResultType {
   c10::SymDimVector sizes;
   at::ScalarType dtype;
   at::Device device;
+
+  static ResultType of(const at::Tensor& tensor) {
+    return {c10::SymDimVector(tensor.sym_sizes()), tensor.scalar_type(), tensor.device()};
+  }
 };
 
-class Operator {
+// The work of one call, whose arguments have been checked. It may refer to them.
+class Task {
  public:
-  // `parameters` is the schema's argument list.
-  Operator(std::string name, std::string parameters)
-      : name_(std::move(name)), parameters_(std::move(parameters)), label_("act::" + name_ + ": ") {}
-  virtual ~Operator() = default;
+  virtual ~Task() = default;
 
-  const std::string& name() const { return name_; }
-  const std::string& parameters() const { return parameters_; }
-  // Starts every error message.
-  const std::string& label() const { return label_; }
-
-  // Throws on arguments that are bad for any dtype and device.
-  virtual void check(Arguments arguments) const = 0;
+  virtual ResultType result_type() const = 0;
   // The same computation in stock operators, for gradients and for what no kernel serves.
-  virtual at::Tensor stock(Arguments arguments) const = 0;
+  virtual at::Tensor stock() const = 0;
   // Whether run() can take these tensors, or could if they were on the CPU instead of meta.
-  virtual bool serves(Arguments arguments) const = 0;
-  virtual ResultType result_type(Arguments arguments) const;
+  virtual bool is_served() const = 0;
   // An uninitialized result, with the strides that stock() would give it.
-  virtual at::Tensor allocate(Arguments arguments) const = 0;
+  virtual at::Tensor allocate() const = 0;
   // `out` has the result's type, and overlaps no input unless it is that input.
-  virtual void run(Arguments arguments, const at::Tensor& out) const = 0;
+  virtual void run(const at::Tensor& out) const = 0;
+  // For messages.
+  virtual std::string name_of(const at::Tensor& /*input*/) const { return "an input"; }
+};
+
+struct Operator {
+  std::string name;
+  std::string parameters;  // the schema's argument list, from "Tensor self" on
+  // Throws on arguments that are bad for any dtype and device.
+  std::function<std::unique_ptr<Task>(Arguments, Label)> bind;
+  std::string overload = {};
   // Whether each result depends on one element of `self` alone. Such an operator gets its vmap rule
   // from Python, since torch's wheels lack a header that the C++ interface needs.
-  virtual bool is_unary() const { return false; }
-
- private:
-  std::string name_;
-  std::string parameters_;
-  std::string label_;
+  bool is_unary = false;
 };
 
-// Defines NAME, NAME_ and NAME.out.
-void define(torch::Library& library, std::shared_ptr<const Operator> op);
+// Defines NAME, NAME_ and NAME.out; or NAME.OVERLOAD, NAME_.OVERLOAD and NAME.OVERLOAD_out.
+void define(torch::Library& library, const Operator& op);
 
 }  // namespace act

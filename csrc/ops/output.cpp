@@ -39,32 +39,29 @@ at::Tensor allocate_like(const at::Tensor& input, at::ScalarType dtype, Strides 
   return at::empty_like(input, input.options().dtype(dtype), format);
 }
 
-void fit_output(const Operator& op, Output output, const ResultType& result, c10::function_ref<at::Tensor()> model) {
-  const auto& [tensor, name] = output;
-  TORCH_CHECK(tensor.scalar_type() == result.dtype, op.label(), name, " must have dtype ", result.dtype, ", but has ",
+void fit_output(Output output, const ResultType& result, c10::function_ref<at::Tensor()> model) {
+  const auto& [tensor, name, label] = output;
+  TORCH_CHECK(tensor.scalar_type() == result.dtype, label, name, " must have dtype ", result.dtype, ", but has ",
               tensor.scalar_type());
-  TORCH_CHECK(tensor.device() == result.device, op.label(), name, " must be on device ", result.device, ", but is on ",
+  TORCH_CHECK(tensor.device() == result.device, label, name, " must be on device ", result.device, ", but is on ",
               tensor.device());
   const c10::SymIntArrayRef sizes(result.sizes);
   if (tensor.sym_sizes() != sizes) {
-    TORCH_CHECK(std::string_view(name) == "out" && tensor.sym_numel() == 0, op.label(), name, " must have shape ",
-                sizes, ", but has ", tensor.sym_sizes());
+    TORCH_CHECK(std::string_view(name) == "out" && tensor.sym_numel() == 0, label, name, " must have shape ", sizes,
+                ", but has ", tensor.sym_sizes());
     tensor.resize__symint(sizes);
     if (const at::Tensor like = model(); !like.is_contiguous()) {
       tensor.as_strided__symint(sizes, like.sym_strides());
     }
   }
-  TORCH_CHECK(!has_concrete_strides(tensor) || !overlaps_itself(tensor), op.label(), name,
+  TORCH_CHECK(!has_concrete_strides(tensor) || !overlaps_itself(tensor), label, name,
               " overlaps itself in memory, with shape ", tensor.sizes(), " and strides ", tensor.strides(),
               "; clone it first");
 }
 
-void refuse_partial_overlap(const Operator& op, Output output, const at::Tensor& input) {
-  const at::Tensor& tensor = output.tensor;
-  const bool comparable = !tensor.is_meta() && tensor.device() == input.device() && has_concrete_strides(tensor) &&
-                          has_concrete_strides(input);
-  TORCH_CHECK(!comparable || !overlap_partly(tensor, input), op.label(), output.name,
-              " partly overlaps an input in memory; clone one of them first");
+bool partly_overwrites(const at::Tensor& output, const at::Tensor& input) {
+  return !output.is_meta() && output.device() == input.device() && has_concrete_strides(output) &&
+         has_concrete_strides(input) && overlap_partly(output, input);
 }
 
 }  // namespace act

@@ -20,11 +20,13 @@ at::Tensor allocate_like(const at::Tensor& input, at::ScalarType dtype, Strides 
 struct Output {
   const at::Tensor& tensor;
   const char* name;
+  Label label;
 };
 
 // Throws unless the output can hold the result. An empty `out` takes the layout of `model()`.
-void fit_output(const Operator& op, Output output, const ResultType& result, c10::function_ref<at::Tensor()> model);
+void fit_output(Output output, const ResultType& result, c10::function_ref<at::Tensor()> model);
 
-void refuse_partial_overlap(const Operator& op, Output output, const at::Tensor& input);
+// Whether writing `output` could change an element of `input` that is yet to be read.
+bool partly_overwrites(const at::Tensor& output, const at::Tensor& input);
 
 }  // namespace act

@@ -6,11 +6,11 @@
 namespace act {
 namespace {
 
-float parse(const Parameter& parameter, const c10::IValue& value, std::string_view label) {
+double parse(const Parameter& parameter, const c10::IValue& value, Label label) {
   if (parameter.choices[0] == nullptr) {
     const double number = value.toScalar().toDouble();
     TORCH_CHECK(!std::isnan(number), label, parameter.name, " must be a number, but is nan");
-    return static_cast<float>(number);
+    return number;
   }
   const std::string& choice = value.toStringRef();
   TORCH_CHECK(choice == parameter.choices[0] || choice == parameter.choices[1], label, parameter.name, " must be '",
@@ -48,15 +48,14 @@ std::string parameter_schema(const Function& function) {
   return schema.str();
 }
 
-Unary parse_parameters(const Function& function, Arguments values, std::string_view label) {
-  const std::size_t count = parameter_count(function);
-  const auto parsed = [&](std::size_t k) {
-    return k < count ? parse(function.traits.parameters[k], values[k], label) : 0;
-  };
-  const Params params{parsed(0), parsed(1)};
-  const char* objection = function.objection(params);
+Step parse_parameters(const Function& function, Arguments values, Label label) {
+  Step step{.kind = Step::kFunction, .function = &function};
+  for (std::size_t k = 0; k < parameter_count(function); ++k) {
+    step.arguments[k] = parse(function.traits.parameters[k], values[k], label);
+  }
+  const char* objection = function.objection(step.params());
   TORCH_CHECK(objection == nullptr, label, objection, ", but got ", describe(function, values));
-  return {&function, params};
+  return step;
 }
 
 }  // namespace act

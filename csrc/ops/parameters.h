@@ -2,9 +2,8 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
-#include "kernels/evaluate.h"
+#include "kernels/program.h"
 #include "ops/operator.h"
 
 namespace act {
@@ -14,7 +13,7 @@ std::size_t parameter_count(const Function& function);
 // As they follow `self` in a schema, such as ", Scalar alpha=1".
 std::string parameter_schema(const Function& function);
 
-// Rounds the leading `values` to float32. If one is bad, throws a message that starts with `label`.
-Unary parse_parameters(const Function& function, Arguments values, std::string_view label);
+// The step that applies `function` with the leading `values`. Throws if one is bad.
+Step parse_parameters(const Function& function, Arguments values, Label label);
 
 }  // namespace act

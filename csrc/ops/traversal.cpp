@@ -27,6 +27,8 @@ constexpr int64_t kShortRow = 32;
 // Waking a thread takes a microsecond or two, so each gets about that much work at least.
 constexpr int64_t least_per_thread(Cost cost) {
   switch (cost) {
+    case Cost::kBytes:
+      return 65536;
     case Cost::kMemoryBound:
       return 16384;
     case Cost::kModerate:

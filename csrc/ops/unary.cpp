@@ -1,52 +1,56 @@
-// An operator for each function in the list.
+// The operators of each function in the list.
 #include "kernels/catalog.h"
 #include "ops/dtype.h"
 #include "ops/parameters.h"
+#include "ops/program_task.h"
 #include "ops/stock.h"
 #include "ops/traversal.h"
 
 namespace act {
 namespace {
 
-class UnaryOperator final : public Operator {
+class UnaryTask final : public Task {
  public:
-  explicit UnaryOperator(const Function& function)
-      : Operator(function.traits.name, "Tensor self" + parameter_schema(function)),
-        function_(function),
-        stock_(stock_of(function)) {}
+  UnaryTask(const at::Tensor& self, const Step& step) : self_(self), step_(step) {}
 
-  void check(Arguments arguments) const override { parse(arguments); }
-  bool serves(Arguments arguments) const override { return has_float_kernel(arguments[0].toTensor()); }
-  bool is_unary() const override { return true; }
-
-  at::Tensor stock(Arguments arguments) const override {
-    return stock_.call(arguments[0].toTensor(), arguments.slice(1));
+  ResultType result_type() const override { return ResultType::of(self_); }
+  at::Tensor stock() const override { return stock_of(*step_.function).call(self_, scalars_of(step_)); }
+  bool is_served() const override { return has_float_kernel(self_); }
+  at::Tensor allocate() const override {
+    return allocate_like(self_, self_.scalar_type(), stock_of(*step_.function).strides);
   }
 
-  at::Tensor allocate(Arguments arguments) const override {
-    const at::Tensor& self = arguments[0].toTensor();
-    return allocate_like(self, self.scalar_type(), stock_.strides);
-  }
-
-  void run(Arguments arguments, const at::Tensor& out) const override {
-    const Unary unary = parse(arguments);
-    const FloatType type = float_type(out.scalar_type());
-    for_each_block({.operands = {&out, &arguments[0].toTensor()}, .cost = unary.cost()},
+  void run(const at::Tensor& out) const override {
+    const Unary unary = step_.unary();
+    const Type type = float_type(out.scalar_type());
+    for_each_block({.operands = {&out, &self_}, .cost = unary.cost()},
                    [&](const Block& block) { evaluate(unary, type, block); });
   }
 
  private:
-  Unary parse(Arguments arguments) const { return parse_parameters(function_, arguments.slice(1), label()); }
-
-  const Function& function_;
-  const Stock& stock_;
+  const at::Tensor& self_;
+  Step step_;
 };
+
+void define_function(torch::Library& library, const Function& function) {
+  const auto bind = [&function](Arguments arguments, Label label) -> std::unique_ptr<Task> {
+    const at::Tensor& self = arguments[0].toTensor();
+    const Step step = parse_parameters(function, arguments.slice(1), label);
+    if (const auto quantization = Quantization::parse(self, arguments.slice(1 + parameter_count(function)))) {
+      return make_program_task({.input = self, .steps = {step}, .quantization = quantization}, label);
+    }
+    return std::make_unique<UnaryTask>(self, step);
+  };
+  const std::string parameters = "Tensor self" + parameter_schema(function);
+  define(library, {.name = function.traits.name, .parameters = parameters, .bind = bind, .is_unary = true});
+  define(library, {function.traits.name, parameters + Quantization::kSchema, bind, "quantized"});
+}
 
 }  // namespace
 
 TORCH_LIBRARY(act, library) {
   for (const Function& function : functions()) {
-    define(library, std::make_shared<UnaryOperator>(function));
+    define_function(library, function);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <ATen/PythonTorchFunctionTLS.h>
 #include <ATen/TracerMode.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/csrc/Dtype.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
@@ -22,78 +23,124 @@ struct Entry {
   std::string name;
   c10::OperatorHandle functional;
   c10::OperatorHandle in_place;
-  PyMethodDef definition;
+  c10::OperatorHandle out;
+  PyMethodDef definition = {};
 };
 
-[[noreturn]] void refuse(const Entry& entry, const c10::Argument& argument, const char* expected, PyObject* object) {
-  PyErr_Clear();
-  TORCH_CHECK_TYPE(false, "act::", entry.name, ": ", argument.name(), " must be ", expected, ", but is ",
-                   Py_TYPE(object)->tp_name);
-}
+// Turns a Python object into one argument of an operator.
+class Converter {
+ public:
+  Converter(const Entry& entry, const c10::Argument& argument) : entry_(entry), argument_(argument) {}
 
-c10::IValue convert(const Entry& entry, const c10::Argument& argument, PyObject* object) {
-  switch (argument.type()->kind()) {
-    case c10::TypeKind::TensorType:
-      if (!THPVariable_Check(object)) {
-        refuse(entry, argument, "a tensor", object);
-      }
-      return THPVariable_Unpack(object);
-    case c10::TypeKind::StringType:
-      if (!PyUnicode_Check(object)) {
-        refuse(entry, argument, "a string", object);
-      }
-      return py::handle(object).cast<std::string>();
-    default:
-      const double number = PyFloat_AsDouble(object);
-      if (number == -1 && PyErr_Occurred() != nullptr) {
-        refuse(entry, argument, "a number", object);
-      }
-      return number;
+  c10::IValue operator()(PyObject* object, const c10::Type& type) const {
+    switch (type.kind()) {
+      case c10::TypeKind::TensorType:
+        expect(THPVariable_Check(object), "a tensor", object);
+        return THPVariable_Unpack(object);
+      case c10::TypeKind::OptionalType:
+        return object == Py_None ? c10::IValue() : (*this)(object, *type.containedType(0));
+      case c10::TypeKind::StringType:
+        expect(py::isinstance<py::str>(object), "a string", object);
+        return py::handle(object).cast<std::string>();
+      case c10::TypeKind::ScalarTypeType:
+        expect(THPDtype_Check(object), "a dtype", object);
+        return reinterpret_cast<THPDtype*>(object)->scalar_type;
+      case c10::TypeKind::ListType:
+        return list(object, type.containedType(0));
+      case c10::TypeKind::IntType:
+        return number<std::int64_t>(PyLong_AsLongLong(object), "a 64-bit integer", object);
+      default:
+        return number(PyFloat_AsDouble(object), "a number", object);
+    }
   }
+
+ private:
+  void expect(bool holds, const char* expected, PyObject* object) const {
+    if (!holds) {
+      PyErr_Clear();
+      TORCH_CHECK_TYPE(false, entry_.functional.schema().name(), ": ", argument_.name(), " must be ", expected,
+                       ", but is ", Py_TYPE(object)->tp_name);
+    }
+  }
+
+  template <class T>
+  T number(T value, const char* expected, PyObject* object) const {
+    expect(value != -1 || PyErr_Occurred() == nullptr, expected, object);
+    return value;
+  }
+
+  c10::IValue list(PyObject* object, const c10::TypePtr& item_type) const {
+    expect(py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object), "a list", object);
+    c10::impl::GenericList items(item_type);
+    for (const py::handle item : py::handle(object)) {
+      items.push_back((*this)(item.ptr(), *item_type));
+    }
+    return items;
+  }
+
+  const Entry& entry_;
+  const c10::Argument& argument_;
+};
+
+const c10::OperatorHandle& choose_overload(const Entry& entry, PyObject* in_place, bool has_out) {
+  if (has_out) {
+    return entry.out;
+  }
+  return py::bool_(py::reinterpret_borrow<py::object>(in_place)) ? entry.in_place : entry.functional;
 }
 
-PyObject* call(PyObject* capsule, PyObject* const* objects, Py_ssize_t count) {
+PyObject* call(PyObject* capsule, PyObject* const* objects, Py_ssize_t given) {
   HANDLE_TH_ERRORS
   const auto& entry = *static_cast<const Entry*>(PyCapsule_GetPointer(capsule, nullptr));
-  const auto& arguments = entry.functional.schema().arguments();
-  TORCH_CHECK_TYPE(static_cast<std::size_t>(count) == arguments.size() + 1, entry.name,
-                   " takes every argument, then inplace");
-  const int in_place = PyObject_IsTrue(objects[count - 1]);
-  if (in_place < 0) {
-    return nullptr;
-  }
+  const auto count = std::ssize(entry.functional.schema().arguments());
+  TORCH_CHECK_TYPE(given == count + 1 || given == count + 2, entry.name,
+                   " takes every argument, inplace, and perhaps out");
+  const c10::OperatorHandle& op =
+      choose_overload(entry, objects[count], given == count + 2 && objects[count + 1] != Py_None);
+
   c10::Stack stack;
-  stack.reserve(arguments.size());
-  for (const c10::Argument& argument : arguments) {
-    stack.push_back(convert(entry, argument, objects[stack.size()]));
+  stack.reserve(count + 1);
+  for (const c10::Argument& argument : op.schema().arguments()) {
+    PyObject* object = objects[std::ssize(stack) < count ? std::ssize(stack) : count + 1];
+    stack.push_back(Converter(entry, argument)(object, *argument.real_type()));
   }
   {
     std::optional<py::gil_scoped_release> released;
     if (stack.front().toTensor().numel() >= kReleaseGilFrom) {
       released.emplace();
     }
-    (in_place != 0 ? entry.in_place : entry.functional).callBoxed(stack);
+    op.callBoxed(stack);
   }
   return THPVariable_Wrap(std::move(stack.back()).toTensor());
   END_HANDLE_TH_ERRORS
 }
 
-// Whether a kernel serves this object, and nothing is watching calls that the short way skips.
-PyObject* is_plain(PyObject* /*module*/, PyObject* object) {
-  if (!THPVariable_CheckExact(object)) {
-    Py_RETURN_FALSE;
+// Whether this is a plain CPU tensor, and nothing is watching the calls that the short way skips.
+bool is_unwatched(PyObject* object) {
+  return THPVariable_CheckExact(object) && THPVariable_Unpack(object).is_cpu() &&
+         is_dense_on_cpu(THPVariable_Unpack(object)) && !at::impl::torch_function_mode_enabled() &&
+         !at::tracer::impl::is_dispatch_enabled();
+}
+
+// Whether, besides, a float kernel serves it.
+bool is_plain(PyObject* object) {
+  if (!is_unwatched(object)) {
+    return false;
   }
   const at::Tensor& tensor = THPVariable_Unpack(object);
-  const bool served =
-      tensor.is_cpu() && has_float_kernel(tensor) && !(tensor.requires_grad() && c10::GradMode::is_enabled());
-  const bool watched = at::impl::torch_function_mode_enabled() || at::tracer::impl::is_dispatch_enabled();
-  return py::bool_(served && !watched).release().ptr();
+  return has_float_kernel(tensor.scalar_type()) && !(tensor.requires_grad() && c10::GradMode::is_enabled());
+}
+
+template <bool (*kPredicate)(PyObject*)>
+PyObject* ask(PyObject* /*module*/, PyObject* object) {
+  return py::bool_(kPredicate(object)).release().ptr();
 }
 
 }  // namespace
 
 void add_direct_calls(py::module_& module) {
-  static PyMethodDef predicates[] = {{"is_plain", is_plain, METH_O, nullptr}, {}};
+  static PyMethodDef predicates[] = {
+      {"is_unwatched", ask<is_unwatched>, METH_O, nullptr}, {"is_plain", ask<is_plain>, METH_O, nullptr}, {}};
   if (PyModule_AddFunctions(module.ptr(), predicates) < 0) {
     throw py::error_already_set();
   }
@@ -101,15 +148,18 @@ void add_direct_calls(py::module_& module) {
   // Python keeps pointers into these for as long as the process lives.
   static auto& entries = *new std::deque<Entry>();
   auto& dispatcher = c10::Dispatcher::singleton();
-  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    if (name.getNamespace() != "act" || !name.overload_name.empty() || name.name.ends_with('_')) {
+  for (const c10::OperatorName& in_place : dispatcher.getAllOpNames()) {
+    if (in_place.getNamespace() != "act" || !in_place.name.ends_with('_')) {
       continue;
     }
-    const c10::OperatorHandle functional = dispatcher.findSchemaOrThrow(name.name.c_str(), "");
-    Entry& entry = entries.emplace_back(Entry{name.name.substr(std::string_view("act::").size()),
-                                              functional,
-                                              dispatcher.findSchemaOrThrow((name.name + "_").c_str(), ""),
-                                              {}});
+    const std::string name = in_place.name.substr(0, in_place.name.size() - 1);
+    const std::string& overload = in_place.overload_name;
+    const auto find = [&](const std::string& base, const std::string& suffix) {
+      return dispatcher.findSchemaOrThrow(base.c_str(), suffix.c_str());
+    };
+    Entry& entry = entries.emplace_back(Entry{
+        name.substr(std::string_view("act::").size()) + (overload.empty() ? "" : "_" + overload), find(name, overload),
+        find(in_place.name, overload), find(name, overload.empty() ? "out" : overload + "_out")});
     entry.definition = {entry.name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
                         METH_FASTCALL, nullptr};
     module.attr(entry.name.c_str()) =

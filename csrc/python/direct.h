@@ -1,12 +1,14 @@
 // A short way from Python into the dispatcher. torch.ops spends a microsecond on matching
-// arguments to a schema, which is more than a kernel takes on a few thousand values.
+// arguments to a schema, and several more on an overload, which is longer than a kernel takes on a
+// few thousand values.
 #pragma once
 
 #include <torch/csrc/utils/pybind.h>
 
 namespace act {
 
-// Adds is_plain(tensor) to the module, and NAME(*arguments, inplace) for every operator.
+// Adds the predicates that open the short way, and NAME(*arguments, inplace, out=None) for every
+// operator. An overload is called NAME_OVERLOAD.
 void add_direct_calls(pybind11::module_& module);
 
 }  // namespace act

@@ -3,6 +3,8 @@
 
 #include "kernels/catalog.h"
 #include "kernels/isa.h"
+#include "kernels/table_cache.h"
+#include "ops/dtype.h"
 #include "python/direct.h"
 
 PYBIND11_MODULE(_C, module) {
@@ -24,6 +26,20 @@ PYBIND11_MODULE(_C, module) {
       names.emplace_back(function.traits.name);
     }
     return names;
+  });
+  module.def("kernel_isa", [](at::ScalarType dtype) -> const char* {
+    if (act::has_float_kernel(dtype)) {
+      return act::kernels().floats[act::float_type(dtype)]->isa;
+    }
+    const auto type = act::code_type(dtype);
+    if (!type) {
+      return nullptr;
+    }
+    return type == act::kInt32 ? "portable" : act::kernels().tables->isa;
+  });
+  module.def("table_cache_stats", [] {
+    const auto [bytes, builds] = act::table_cache_stats();
+    return std::pair(bytes, builds);
   });
   act::add_direct_calls(module);
 }

@@ -15,6 +15,9 @@
 
 namespace act::ACT_ISA {
 
+template <class... Members>
+struct List {};
+
 struct Activation {
   static const char* objection(Params /*params*/) { return nullptr; }
   static bool vectorizes(Params /*params*/) { return true; }

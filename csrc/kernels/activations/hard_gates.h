@@ -7,7 +7,7 @@ namespace act::ACT_ISA {
 
 // The sum x + 3 is exact near -3, where x/6 + 1/2 would cancel.
 struct Hardsigmoid : Activation {
-  static constexpr Traits kTraits{.name = "hardsigmoid"};
+  static constexpr Traits kTraits{.name = "hardsigmoid", .output_range = OutputRange::kZeroToOne};
   static double exact(double x, Params /*params*/) { return clamp(x + 3, 0, 6) / 6; }
 
   Vec operator()(Vec x) const { return (clamp(x, -3.0f, 3.0f) + 3.0f) * (1.0f / 6); }

@@ -11,9 +11,6 @@
 
 namespace act::ACT_ISA {
 
-template <class... Members>
-struct List {};
-
 using Activations = List<Relu, Relu6, Hardtanh, LeakyRelu, Threshold, Hardshrink, Softshrink,  //
                          Hardsigmoid, Hardswish,                                               //
                          Sigmoid, LogSigmoid, Silu, Swish, QuickGelu, Softplus, Mish,          //

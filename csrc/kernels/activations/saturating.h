@@ -7,7 +7,8 @@
 namespace act::ACT_ISA {
 
 struct Tanh : Activation {
-  static constexpr Traits kTraits{.name = "tanh", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr Traits kTraits{
+      .name = "tanh", .cost = Cost::kModerate, .output_range = OutputRange::kMinusOneToOne, .flushes_subnormals = true};
   static double exact(double x, Params /*params*/) { return std::tanh(x); }
 
   Vec operator()(Vec x) const { return times_sign(tanh_of_magnitude(abs(x)), x); }

@@ -37,10 +37,47 @@ inline Pair load(const BFloat16* from) {
   return {widen(from), widen(from + kLanes)};
 }
 
-inline void store_truncated(BFloat16* to, Pair x) {
-  const __m256i packed =
-      _mm256_packus_epi32(bit_cast<__m256i>(bits(x.low) >> 16), bit_cast<__m256i>(bits(x.high) >> 16));
-  write(to, _mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0)));
+// For lanes below 2^16.
+inline __m256i pack_words(Bits low, Bits high) {
+  const __m256i interleaved = _mm256_packus_epi32(bit_cast<__m256i>(low), bit_cast<__m256i>(high));
+  return _mm256_permute4x64_epi64(interleaved, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+inline void store_truncated(BFloat16* to, Pair x) { write(to, pack_words(bits(x.low) >> 16, bits(x.high) >> 16)); }
+
+inline Bytes broadcast_row(const std::uint8_t* row) {
+  return bit_cast<Bytes>(_mm256_broadcastsi128_si256(read<__m128i>(row)));
+}
+
+inline Bytes shuffle(Bytes row, Bytes index) {
+  return bit_cast<Bytes>(_mm256_shuffle_epi8(bit_cast<__m256i>(row), bit_cast<__m256i>(index)));
+}
+
+using ByteTable = ShuffleTable<broadcast_row, shuffle>;
+
+template <Code T>
+Pair load(const T* from) {
+  const auto widen = [](const T* half) {
+    if constexpr (sizeof(T) == 2) {
+      return _mm256_cvtepi16_epi32(read<__m128i>(half));
+    } else if constexpr (std::is_signed_v<T>) {
+      return _mm256_cvtepi8_epi32(_mm_loadu_si64(half));
+    } else {
+      return _mm256_cvtepu8_epi32(_mm_loadu_si64(half));
+    }
+  };
+  return {to_float(bit_cast<Ints>(widen(from))), to_float(bit_cast<Ints>(widen(from + kLanes)))};
+}
+
+template <Code T>
+void store(T* to, Pair x) {
+  constexpr std::uint32_t kLowBits = (1U << (8 * sizeof(T))) - 1;
+  const __m256i words = pack_words(bits(x.low) & kLowBits, bits(x.high) & kLowBits);
+  if constexpr (sizeof(T) == 2) {
+    write(to, words);
+  } else {
+    write(to, _mm_packus_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)));
+  }
 }
 
 inline void copy_short(void* to, const void* from, std::size_t size) {

@@ -50,6 +50,58 @@ inline void store_truncated(BFloat16* to, Pair x) {
         _mm512_permutex2var_epi16(bit_cast<__m512i>(x.low), bit_cast<__m512i>(kOddWords), bit_cast<__m512i>(x.high)));
 }
 
+#ifdef __AVX512BF16__
+// Flushes subnormals, which the accuracy promise allows.
+inline void store(BFloat16* to, Pair x) { write(to, _mm512_cvtne2ps_pbh(x.high.raw, x.low.raw)); }
+#endif
+
+#ifdef __AVX512VBMI__
+class ByteTable {
+ public:
+  explicit ByteTable(const std::uint8_t* entries) { __builtin_memcpy(quarters_, entries, sizeof quarters_); }
+
+  Bytes operator()(Bytes x) const {
+    const auto index = bit_cast<__m512i>(x);
+    const __m512i lower = _mm512_permutex2var_epi8(quarters_[0], index, quarters_[1]);
+    const __m512i upper = _mm512_permutex2var_epi8(quarters_[2], index, quarters_[3]);
+    return bit_cast<Bytes>(_mm512_mask_blend_epi8(_mm512_movepi8_mask(index), lower, upper));
+  }
+
+ private:
+  __m512i quarters_[4];
+};
+#else
+inline Bytes broadcast_row(const std::uint8_t* row) {
+  return bit_cast<Bytes>(_mm512_broadcast_i32x4(read<__m128i>(row)));
+}
+
+inline Bytes shuffle(Bytes row, Bytes index) {
+  return bit_cast<Bytes>(_mm512_shuffle_epi8(bit_cast<__m512i>(row), bit_cast<__m512i>(index)));
+}
+
+using ByteTable = ShuffleTable<broadcast_row, shuffle>;
+#endif
+
+template <Code T>
+Pair load(const T* from) {
+  const auto widen = [](const T* half) {
+    if constexpr (sizeof(T) == 2) {
+      return _mm512_cvtepi16_epi32(read<__m256i>(half));
+    } else if constexpr (std::is_signed_v<T>) {
+      return _mm512_cvtepi8_epi32(read<__m128i>(half));
+    } else {
+      return _mm512_cvtepu8_epi32(read<__m128i>(half));
+    }
+  };
+  return {to_float(bit_cast<Ints>(widen(from))), to_float(bit_cast<Ints>(widen(from + kLanes)))};
+}
+
+template <Code T>
+void store(T* to, Pair x) {
+  write(to, __builtin_convertvector(bits(x.low), Register<T, kLanes>));
+  write(to + kLanes, __builtin_convertvector(bits(x.high), Register<T, kLanes>));
+}
+
 inline void copy_short(void* to, const void* from, std::size_t size) {
   constexpr std::size_t kWhole = sizeof(Floats);
   if (size >= kWhole) {

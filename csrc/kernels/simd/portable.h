@@ -41,14 +41,23 @@ inline Vec round_to_even(Vec x) {
   return select(abs(x) < kNoFraction, times_sign(abs(x) + kNoFraction - kNoFraction, x), x);
 }
 
-namespace detail {
+// kLanes integers of a narrow type, to and from 32-bit lanes.
+template <class Wide, class T>
+Wide load_converted(const T* from) {
+  return __builtin_convertvector(read<Register<T, kLanes>>(from), Wide);
+}
 
-using Halves = std::uint16_t __attribute__((vector_size(sizeof(Floats) / 2)));
+template <class T>
+void store_converted(T* to, Bits x) {
+  write(to, __builtin_convertvector(x, Register<T, kLanes>));
+}
+
+namespace detail {
 
 inline constexpr std::uint32_t kFloat16Rebias = (kExponentBias - 15) << kMantissaBits;
 
-inline Bits load_widened(const void* from) { return __builtin_convertvector(read<Halves>(from), Bits); }
-inline void store_narrowed(void* to, Bits x) { write(to, __builtin_convertvector(x, Halves)); }
+inline Bits load_widened(const void* from) { return load_converted<Bits>(static_cast<const std::uint16_t*>(from)); }
+inline void store_narrowed(void* to, Bits x) { store_converted(static_cast<std::uint16_t*>(to), x); }
 
 inline Vec from_float16(Bits half) {
   const Bits magnitude = half & 0x7fff;
@@ -86,6 +95,35 @@ inline Pair load(const BFloat16* from) {
 inline void store_truncated(BFloat16* to, Pair x) {
   detail::store_narrowed(to, bits(x.low) >> 16);
   detail::store_narrowed(to + kLanes, bits(x.high) >> 16);
+}
+
+// Maps every byte of a register through a table of 256.
+class ByteTable {
+ public:
+  explicit ByteTable(const std::uint8_t* entries) : entries_(entries) {}
+
+  Bytes operator()(Bytes x) const {
+#pragma GCC unroll 16
+    for (std::size_t lane = 0; lane < sizeof x; ++lane) {
+      x[lane] = entries_[x[lane]];
+    }
+    return x;
+  }
+
+ private:
+  const std::uint8_t* entries_;
+};
+
+// Integer codes load as the floats that they count. They are stored from the low bits of each lane.
+template <Code T>
+Pair load(const T* from) {
+  return {to_float(load_converted<Ints>(from)), to_float(load_converted<Ints>(from + kLanes))};
+}
+
+template <Code T>
+void store(T* to, Pair x) {
+  store_converted(to, bits(x.low));
+  store_converted(to + kLanes, bits(x.high));
 }
 
 // Copies less than two registers' worth, and touches no byte beyond it.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace act::ACT_ISA {
 
@@ -11,7 +12,15 @@ inline constexpr std::size_t kLanes = ACT_VECTOR_BYTES / sizeof(float);
 using Floats = float __attribute__((vector_size(ACT_VECTOR_BYTES)));
 using Bits = std::uint32_t __attribute__((vector_size(ACT_VECTOR_BYTES)));
 using Ints = std::int32_t __attribute__((vector_size(ACT_VECTOR_BYTES)));
+using Bytes = std::uint8_t __attribute__((vector_size(ACT_VECTOR_BYTES)));
 using Mask = Ints;  // all ones in the lanes where a comparison holds
+
+template <class T, std::size_t kCount = ACT_VECTOR_BYTES / sizeof(T)>
+using Register [[gnu::vector_size(kCount * sizeof(T))]] = T;
+
+// The type of a quantized value.
+template <class T>
+concept Code = std::is_integral_v<T>;
 
 inline constexpr float kInfinity = __builtin_inff();
 inline constexpr float kNaN = __builtin_nanf("");
@@ -70,15 +79,15 @@ inline Vec times_sign(Vec x, Vec sign) { return from_bits(bits(x) ^ (bits(sign) 
 Vec lookup(const float (&table)[32], Bits index);  // table[index % 32]
 Vec times_exp2(Vec x, Vec n);                      // x·2^floor(n)
 
-template <class Register>
-Register read(const void* from) {
-  Register value;
+template <class Value>
+Value read(const void* from) {
+  Value value;
   __builtin_memcpy(&value, from, sizeof value);
   return value;
 }
 
-template <class Register>
-void write(void* to, Register value) {
+template <class Value>
+void write(void* to, Value value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 

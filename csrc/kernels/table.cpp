@@ -1,0 +1,67 @@
+#include "kernels/table.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "kernels/isa.h"
+
+namespace act {
+namespace {
+
+template <class Index>
+void fill(const Program& program, std::byte* entries) {
+  std::array<Index, 256> codes;
+  for (std::size_t first = 0; first < Table::entry_count(program); first += codes.size()) {
+    std::iota(codes.begin(), codes.end(), static_cast<Index>(first));
+    run_flat([&](const Block& block, Params) { run_in_float64(program, block); }, {}, codes.size(),
+             entries + (first * size_of(program.output().type)), codes.data());
+  }
+}
+
+}  // namespace
+
+bool Table::can_hold(const Program& program) {
+  const Type input = program.input().type;
+  return program.encodings.size() == 2 && !is_float(input) && input != kInt32;
+}
+
+Table::Table(const Program& program)
+    : input_(program.input().type), output_(program.output().type), entries_(entry_count(program) * size_of(output_)) {
+  (input_ == kInt16 ? fill<std::uint16_t> : fill<std::uint8_t>)(program, entries_.data());
+  if (output_ != input_) {
+    return;
+  }
+  if (input_ == kInt16) {
+    clamp_ = as_clamp<std::int16_t>();
+  } else {
+    clamp_ = input_ == kInt8 ? as_clamp<std::int8_t>() : as_clamp<std::uint8_t>();
+  }
+}
+
+template <class T>
+std::optional<CodeRange> Table::as_clamp() const {
+  const auto entry = [&](std::int32_t code) -> std::int32_t {
+    return reinterpret_cast<const T*>(entries_.data())[static_cast<std::make_unsigned_t<T>>(code)];
+  };
+  const CodeRange all = range_of(input_);
+  const CodeRange kept{entry(all.min), entry(all.max)};
+  for (std::int32_t code = all.min; code <= all.max; ++code) {
+    if (entry(code) != std::min(std::max(code, kept.min), kept.max)) {
+      return std::nullopt;
+    }
+  }
+  return kept;
+}
+
+void Table::apply(const Block& block) const {
+  if (clamp_) {
+    kernels().tables->clamp[input_ - kUInt8](block, *clamp_);
+  } else {
+    kernels().tables->lookup[size_of(input_) / 2][size_of(output_) / 2](block, entries_.data());
+  }
+}
+
+Cost Table::cost() const { return clamp_ || size_of(input_) + size_of(output_) == 2 ? Cost::kBytes : Cost::kModerate; }
+
+}  // namespace act

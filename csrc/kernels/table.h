@@ -1,0 +1,36 @@
+// A program's result for every code of an 8- or 16-bit input.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/program.h"
+
+namespace act {
+
+class Table {
+ public:
+  // Whether the program depends on nothing but an input with few enough codes.
+  static bool can_hold(const Program& program);
+  static std::size_t entry_count(const Program& program) {
+    return std::size_t{1} << (8 * size_of(program.input().type));
+  }
+
+  explicit Table(const Program& program);
+
+  void apply(const Block& block) const;
+  std::size_t size_in_bytes() const { return entries_.size(); }
+  Cost cost() const;
+
+ private:
+  template <class T>
+  std::optional<CodeRange> as_clamp() const;
+
+  Type input_;
+  Type output_;
+  std::vector<std::byte> entries_;
+  // Set if the entries are only the codes, clamped. Min and max are faster than a lookup.
+  std::optional<CodeRange> clamp_;
+};
+
+}  // namespace act

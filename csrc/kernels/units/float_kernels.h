@@ -1,0 +1,46 @@
+// Instantiates every function for one float type. See Note [One binary, many instruction sets].
+#pragma once
+
+#include "kernels/activations/binaries.h"
+#include "kernels/activations/list.h"
+#include "kernels/kernel_set.h"
+#include "kernels/loop.h"
+
+namespace act::ACT_ISA {
+
+struct KeepSubnormals {};
+
+template <class F>
+using SubnormalMode = std::conditional_t<F::kTraits.flushes_subnormals, FlushSubnormals, KeepSubnormals>;
+
+template <class T, class = Activations>
+class FloatUnit;
+
+template <class T, class... Functions>
+class FloatUnit<T, List<Functions...>> {
+  static constexpr bool kIsBFloat16 = std::is_same_v<T, BFloat16>;
+
+  template <class F>
+  static void forward(const Block& block, Params params) {
+    using Result = std::conditional_t<kIsBFloat16 && F::kTraits.never_rounds, ExactBFloat16, T>;
+    [[maybe_unused]] const SubnormalMode<F> mode;
+    with_formula<F>(params, [&](auto formula) { map<Result, T>(block, formula); });
+  }
+
+  static void prelu(const Block& block, Params /*params*/) { map<T, T, T>(block, Prelu()); }
+
+  static void widen(const Block& block, Params /*params*/) { map<float, T>(block, Identity()); }
+
+  // Rounding to bfloat16 could carry a NaN's payload into its sign.
+  static void narrow(const Block& block, Params /*params*/) {
+    map<T, float>(block, [](Vec x) { return kIsBFloat16 ? select(x == x, x, kNaN) : x; });
+  }
+
+  static constexpr FunctionKernels kFunctions[] = {{.forward = forward<Functions>}...};
+
+ public:
+  static constexpr FloatKernels kKernels = {
+      .isa = ACT_ISA_NAME, .functions = kFunctions, .prelu = prelu, .widen = widen, .narrow = narrow};
+};
+
+}  // namespace act::ACT_ISA

@@ -1,0 +1,64 @@
+"""What the quantized layers share."""
+
+from typing import Any, ClassVar, TypeVar
+
+import torch
+
+Rescaling = TypeVar("Rescaling", bound="RescalingLayer")
+
+
+class Layer(torch.nn.Module):
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__()
+        self.inplace = inplace
+
+    def _get_name(self) -> str:
+        return f"Quantized{type(self).__name__}"
+
+
+class RescalingLayer(Layer):
+    """A layer whose output has a scale and zero point of its own.
+
+    They are Python numbers, which a compiler folds and `.half()` cannot round. The `state_dict` holds
+    them as tensors.
+    """
+
+    # The function's parameters, as both this layer and the float one name them.
+    _parameter_names: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, scale: float, zero_point: int, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.scale = float(scale)
+        self.zero_point = int(zero_point)
+
+    @classmethod
+    def from_float(cls: type[Rescaling], mod: Any, use_precomputed_fake_quant: bool = False) -> Rescaling:
+        """The quantized form of a float layer that `torch.ao.quantization.prepare` gave an observer."""
+        if not hasattr(mod, "activation_post_process"):
+            raise ValueError(
+                f"{type(mod).__name__} has no observer: pass allow_list=torch_act.quantized.observed_types() to prepare"
+            )
+        return cls.from_reference(mod, *mod.activation_post_process.calculate_qparams())
+
+    @classmethod
+    def from_reference(cls: type[Rescaling], mod: Any, scale: float, zero_point: int) -> Rescaling:
+        """The quantized form of a float layer, with the given scale and zero point."""
+        parameters = {name: getattr(mod, name) for name in cls._parameter_names}
+        return cls(scale, zero_point, inplace=getattr(mod, "inplace", False), **parameters)
+
+    def extra_repr(self) -> str:
+        names = ("scale", "zero_point", *self._parameter_names, *["inplace"] * self.inplace)
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        destination[prefix + "scale"] = torch.tensor(self.scale, dtype=torch.float64)
+        destination[prefix + "zero_point"] = torch.tensor(self.zero_point)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        # Several stock layers save nothing, so what is missing keeps its value.
+        self.scale = float(state_dict.pop(prefix + "scale", self.scale))
+        self.zero_point = int(state_dict.pop(prefix + "zero_point", self.zero_point))
+        for name, buffer in self.named_buffers(recurse=False):
+            state_dict.setdefault(prefix + name, buffer)
+        super()._load_from_state_dict(state_dict, prefix, *rest)

@@ -1,0 +1,27 @@
+"""Tables for `torch.ao.quantization`, which matches layers by their exact type."""
+
+from typing import Any
+
+import torch
+
+from torch_act import nn
+from torch_act.quantized import _layers
+
+
+def _our_mapping() -> dict[type, type]:
+    return {
+        getattr(module, name): getattr(_layers, name)
+        for module in (torch.nn, nn)
+        for name in nn.__all__
+        if hasattr(module, name) and hasattr(_layers, name)
+    }
+
+
+def observed_types() -> set[Any]:
+    """The `allow_list` for `torch.ao.quantization.prepare`: the usual types, and every activation."""
+    return torch.ao.quantization.get_default_qconfig_propagation_list() | set(_our_mapping())
+
+
+def module_mapping() -> dict[Any, Any]:
+    """The `mapping` for `torch.ao.quantization.convert`: the usual one, with our layers for activations."""
+    return torch.ao.quantization.get_default_static_quant_module_mappings() | _our_mapping()
