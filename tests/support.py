@@ -28,6 +28,10 @@ _NOT_IN_PYTORCH = {
 }
 
 
+class Subclass(torch.Tensor):
+    pass
+
+
 def stock(case):
     function = _NOT_IN_PYTORCH.get(case.name) or getattr(F, case.name, None) or getattr(torch, case.name)
     return lambda x: function(x, *case.parameters)
@@ -89,7 +93,7 @@ def our_operators_run_by(call):
 
 
 def error_of(call, *arguments, **options):
-    with pytest.raises((RuntimeError, ValueError, TypeError)) as caught:
+    with pytest.raises((RuntimeError, ValueError, TypeError, IndexError)) as caught:
         call(*arguments, **options)
     return str(caught.value).splitlines()[0]
 

@@ -9,6 +9,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "demo.py": f"Instruction set: {torch_act.isa()}",
     "quantized_conv_net.py": "QuantizedSiLU",
+    "fused_blocks.py": "conv, norm, SiLU, residual",
     "distilgpt2.py": "Same text from stock and from gelu_float32_",
 }
 

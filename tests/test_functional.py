@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from reference import CASES
 from support import (
+    Subclass,
     assert_same_bits,
     domain_values,
     every_case,
@@ -54,10 +55,6 @@ def test_parameters_run_the_kernel_without_grad():
     assert our_operators_run_by(lambda: A.prelu(x.detach(), weight)) == []
     with torch.no_grad():
         assert our_operators_run_by(lambda: A.prelu(x, weight)) == ["act::prelu"]
-
-
-class Subclass(torch.Tensor):
-    pass
 
 
 UNSERVED = {
@@ -128,6 +125,7 @@ def test_parameters_that_stock_accepts(slope):
 @pytest.mark.parametrize("name", A.__all__)
 def test_scripts(name):
     rest = {"threshold": (0.5, 1.0), "prelu": (torch.ones(1) / 3,)}.get(name.rstrip("_"), ())
+    rest = (values(20),) if name in ("swiglu", "geglu", "reglu") else rest
     scripted, x = torch.jit.script(getattr(A, name)), values(20).abs()
     assert_same_bits(scripted(x.clone(), *rest), getattr(A, name)(x.clone(), *rest))
     assert our_operators_run_by(lambda: scripted(x.clone(), *rest)) == [f"act::{name}"]

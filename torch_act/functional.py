@@ -23,8 +23,10 @@ __all__ = [
     "elu_",
     "exp",
     "exp_",
+    "geglu",
     "gelu",
     "gelu_",
+    "glu",
     "hardshrink",
     "hardshrink_",
     "hardsigmoid",
@@ -47,6 +49,7 @@ __all__ = [
     "prelu_",
     "quick_gelu",
     "quick_gelu_",
+    "reglu",
     "relu",
     "relu6",
     "relu6_",
@@ -71,6 +74,7 @@ __all__ = [
     "square_",
     "squared_relu",
     "squared_relu_",
+    "swiglu",
     "swish",
     "swish_",
     "tanh",
@@ -381,6 +385,40 @@ def round(input: Tensor, inplace: bool = False) -> Tensor:
     if served(input):
         return _act.round_(input) if inplace else _act.round(input)
     return input.round_() if inplace else torch.round(input)
+
+
+def swiglu(gate: Tensor, up: Tensor) -> Tensor:
+    """silu(gate)·up."""
+    if not is_scripting() and direct(gate) and direct(up):
+        return _C.swiglu(gate, up, False)
+    if served(gate) and served(up):
+        return _act.swiglu(gate, up)
+    return F.silu(gate) * up
+
+
+def geglu(gate: Tensor, up: Tensor, approximate: str = "none") -> Tensor:
+    """gelu(gate, approximate)·up."""
+    if not is_scripting() and direct(gate) and direct(up):
+        return _C.geglu(gate, up, approximate, False)
+    if served(gate) and served(up):
+        return _act.geglu(gate, up, approximate)
+    return F.gelu(gate, approximate=approximate) * up
+
+
+def reglu(gate: Tensor, up: Tensor) -> Tensor:
+    """relu(gate)·up."""
+    if not is_scripting() and direct(gate) and direct(up):
+        return _C.reglu(gate, up, False)
+    if served(gate) and served(up):
+        return _act.reglu(gate, up)
+    return F.relu(gate) * up
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """a·σ(b), where a and b are the first and second halves of the input along `dim`."""
+    if not is_scripting() and direct(input):
+        return _C.glu(input, dim, False)
+    return _act.glu(input, dim) if served(input) else F.glu(input, dim)
 
 
 # A parameter hides the first of these names, and TorchScript takes the others for builtins.

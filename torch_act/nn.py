@@ -11,7 +11,9 @@ from torch_act import functional
 __all__ = [
     "CELU",
     "ELU",
+    "GEGLU",
     "GELU",
+    "GLU",
     "SELU",
     "Abs",
     "Affine",
@@ -26,6 +28,7 @@ __all__ = [
     "Mish",
     "PReLU",
     "QuickGELU",
+    "ReGLU",
     "ReLU",
     "ReLU6",
     "Round",
@@ -37,6 +40,7 @@ __all__ = [
     "Sqrt",
     "Square",
     "SquaredReLU",
+    "SwiGLU",
     "Swish",
     "Tanh",
     "Tanhshrink",
@@ -324,3 +328,38 @@ class Round(_Inplace):
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.round(input, self.inplace)
+
+
+class SwiGLU(torch.nn.Module):
+    """silu(gate)·up."""
+
+    def forward(self, gate: Tensor, up: Tensor) -> Tensor:
+        return functional.swiglu(gate, up)
+
+
+class GEGLU(torch.nn.Module):
+    """gelu(gate, approximate)·up."""
+
+    def __init__(self, approximate: str = "none") -> None:
+        super().__init__()
+        self.approximate = approximate
+
+    def forward(self, gate: Tensor, up: Tensor) -> Tensor:
+        return functional.geglu(gate, up, self.approximate)
+
+    def extra_repr(self) -> str:
+        return f"approximate={self.approximate!r}"
+
+
+class ReGLU(torch.nn.Module):
+    """relu(gate)·up."""
+
+    def forward(self, gate: Tensor, up: Tensor) -> Tensor:
+        return functional.reglu(gate, up)
+
+
+class GLU(torch.nn.GLU):
+    """a·σ(b), where a and b are the first and second halves of the input along `dim`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.glu(input, self.dim)

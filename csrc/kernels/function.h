@@ -31,6 +31,8 @@ struct Traits {
   bool flushes_subnormals = false;
   // Every result fits the input's type, so 16-bit kernels need not round.
   bool never_rounds = false;
+  // There is a kernel for f(gate)·up too.
+  bool has_gate = false;
 };
 
 struct Function {

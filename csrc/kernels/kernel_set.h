@@ -7,6 +7,7 @@ namespace act {
 
 struct FunctionKernels {
   Kernel forward;  // y = f(x)
+  Kernel gate;     // y = f(gate)·up; null unless Traits::has_gate
 };
 
 // For one float type.

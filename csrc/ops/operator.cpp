@@ -200,7 +200,10 @@ void define(torch::Library& library, const Operator& op) {
   const std::string suffix = op.overload.empty() ? "" : "." + op.overload;
   const std::string after_type = op.parameters.substr(std::string_view("Tensor").size());
   define_overload(library, op, Form::kFunctional, op.name + suffix, "(" + op.parameters + ") -> Tensor");
-  define_overload(library, op, Form::kInPlace, op.name + "_" + suffix, "(Tensor(a!)" + after_type + ") -> Tensor(a!)");
+  if (op.keeps_shape) {
+    define_overload(library, op, Form::kInPlace, op.name + "_" + suffix,
+                    "(Tensor(a!)" + after_type + ") -> Tensor(a!)");
+  }
   define_overload(library, op, Form::kOut, op.name + (suffix.empty() ? ".out" : suffix + "_out"),
                   "(" + op.parameters + ", *, Tensor(a!) out) -> Tensor(a!)");
 }

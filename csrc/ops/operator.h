@@ -57,6 +57,8 @@ struct Operator {
   // Whether each result depends on one element of `self` alone. Such an operator gets its vmap rule
   // from Python, since torch's wheels lack a header that the C++ interface needs.
   bool is_unary = false;
+  // If not, there is no in-place form.
+  bool keeps_shape = true;
 };
 
 // Defines NAME, NAME_ and NAME.out; or NAME.OVERLOAD, NAME_.OVERLOAD and NAME.OVERLOAD_out.

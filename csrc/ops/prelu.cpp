@@ -60,7 +60,7 @@ std::unique_ptr<Task> bind_prelu(Arguments arguments, Label label) {
       along_channels(self, weight.is_quantized() ? weight.dequantize() : weight.to(at::kFloat), label);
   return make_program_task({.input = self,
                             .steps = {{.kind = Step::kWithOperand, .binary = find_binary("prelu")}},
-                            .operands = {{slopes, {kFloat32}, "weight"}},
+                            .operands = {{slopes, {kFloat32}, 0}},
                             .quantization = quantization,
                             .is_exact = true},
                            label);

@@ -3,6 +3,7 @@
 #include <ATen/TensorOperators.h>
 
 #include "kernels/table_cache.h"
+#include "ops/chain_parser.h"
 #include "ops/dtype.h"
 #include "ops/quantized_tensor.h"
 #include "ops/stock.h"
@@ -103,7 +104,7 @@ class ProgramTask final : public Task {
   std::string name_of(const at::Tensor& input) const override {
     for (const Operand& operand : recipe_.operands) {
       if (operand.tensor.const_data_ptr() == input.const_data_ptr()) {
-        return operand.name;
+        return "the operand of " + describe_step(operand.step, recipe_.steps[operand.step]);
       }
     }
     return "the input";

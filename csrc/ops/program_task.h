@@ -8,7 +8,7 @@ namespace act {
 struct Operand {
   at::Tensor tensor;  // broadcasts to the input
   Encoding encoding;
-  std::string name;  // for messages
+  std::size_t step;  // that takes it
 };
 
 struct Recipe {

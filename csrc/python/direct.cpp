@@ -22,7 +22,7 @@ constexpr std::int64_t kReleaseGilFrom = 4096;
 struct Entry {
   std::string name;
   c10::OperatorHandle functional;
-  c10::OperatorHandle in_place;
+  std::optional<c10::OperatorHandle> in_place;
   c10::OperatorHandle out;
   PyMethodDef definition = {};
 };
@@ -86,7 +86,7 @@ const c10::OperatorHandle& choose_overload(const Entry& entry, PyObject* in_plac
   if (has_out) {
     return entry.out;
   }
-  return py::bool_(py::reinterpret_borrow<py::object>(in_place)) ? entry.in_place : entry.functional;
+  return entry.in_place && py::bool_(py::reinterpret_borrow<py::object>(in_place)) ? *entry.in_place : entry.functional;
 }
 
 PyObject* call(PyObject* capsule, PyObject* const* objects, Py_ssize_t given) {
@@ -148,18 +148,18 @@ void add_direct_calls(py::module_& module) {
   // Python keeps pointers into these for as long as the process lives.
   static auto& entries = *new std::deque<Entry>();
   auto& dispatcher = c10::Dispatcher::singleton();
-  for (const c10::OperatorName& in_place : dispatcher.getAllOpNames()) {
-    if (in_place.getNamespace() != "act" || !in_place.name.ends_with('_')) {
+  for (const c10::OperatorName& op : dispatcher.getAllOpNames()) {
+    const auto& [name, overload] = op;
+    const bool is_functional = op.getNamespace() == "act" && !name.ends_with('_');
+    const auto out =
+        is_functional ? dispatcher.findSchema({name, overload.empty() ? "out" : overload + "_out"}) : std::nullopt;
+    if (!out) {
       continue;
     }
-    const std::string name = in_place.name.substr(0, in_place.name.size() - 1);
-    const std::string& overload = in_place.overload_name;
-    const auto find = [&](const std::string& base, const std::string& suffix) {
-      return dispatcher.findSchemaOrThrow(base.c_str(), suffix.c_str());
-    };
-    Entry& entry = entries.emplace_back(Entry{
-        name.substr(std::string_view("act::").size()) + (overload.empty() ? "" : "_" + overload), find(name, overload),
-        find(in_place.name, overload), find(name, overload.empty() ? "out" : overload + "_out")});
+    Entry& entry = entries.emplace_back(
+        Entry{name.substr(std::string_view("act::").size()) + (overload.empty() ? "" : "_" + overload),
+              dispatcher.findSchemaOrThrow(name.c_str(), overload.c_str()),
+              dispatcher.findSchema({name + "_", overload}), *out});
     entry.definition = {entry.name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
                         METH_FASTCALL, nullptr};
     module.attr(entry.name.c_str()) =

@@ -1,9 +1,11 @@
 // torch_act._C. Importing it loads the library that registers the operators.
 #include <pybind11/stl.h>
+#include <torch/csrc/Exceptions.h>
 
 #include "kernels/catalog.h"
 #include "kernels/isa.h"
 #include "kernels/table_cache.h"
+#include "ops/chain_parser.h"
 #include "ops/dtype.h"
 #include "python/direct.h"
 
@@ -41,5 +43,7 @@ PYBIND11_MODULE(_C, module) {
     const auto [bytes, builds] = act::table_cache_stats();
     return std::pair(bytes, builds);
   });
+  module.def("check_chain",
+             torch::wrap_pybind_function([](const std::string& program) { act::parse_chain(program, "Chain: "); }));
   act::add_direct_calls(module);
 }

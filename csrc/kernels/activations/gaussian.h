@@ -47,7 +47,8 @@ struct Gelu : Activation {
   static constexpr Traits kTraits{.name = "gelu",
                                   .parameters = {{"approximate", "\"none\"", {"none", "tanh"}}},
                                   .cost = Cost::kModerate,
-                                  .flushes_subnormals = true};
+                                  .flushes_subnormals = true,
+                                  .has_gate = true};
   static double exact(double x, Params p) {
     constexpr double kSqrtHalf = 0.7071067811865476;
     return gated(

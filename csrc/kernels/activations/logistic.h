@@ -11,8 +11,11 @@ inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 inline double softplus(double x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); }
 
 struct Sigmoid : Activation {
-  static constexpr Traits kTraits{
-      .name = "sigmoid", .cost = Cost::kModerate, .output_range = OutputRange::kZeroToOne, .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "sigmoid",
+                                  .cost = Cost::kModerate,
+                                  .output_range = OutputRange::kZeroToOne,
+                                  .flushes_subnormals = true,
+                                  .has_gate = true};
   static double exact(double x, Params /*params*/) { return sigmoid(x); }
 
   Vec operator()(Vec x) const { return 1.0f / (1.0f + exp(clamp(x, -kExpInfinite, -kExpZero), Rate(-1))); }
@@ -25,7 +28,8 @@ inline Vec times_sigmoid(Vec x, float alpha) {
 }
 
 struct Silu : Activation {
-  static constexpr Traits kTraits{.name = "silu", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr Traits kTraits{
+      .name = "silu", .cost = Cost::kModerate, .flushes_subnormals = true, .has_gate = true};
   static double exact(double x, Params /*params*/) { return gated(x, sigmoid(x)); }
 
   Vec operator()(Vec x) const { return times_sigmoid(x, 1); }

@@ -6,7 +6,7 @@
 namespace act::ACT_ISA {
 
 struct Relu : Activation {
-  static constexpr Traits kTraits{.name = "relu", .never_rounds = true};
+  static constexpr Traits kTraits{.name = "relu", .never_rounds = true, .has_gate = true};
   static double exact(double x, Params /*params*/) { return x < 0 ? 0 : x; }
 
   Vec operator()(Vec x) const { return at_least(x, 0.0f); }

@@ -27,6 +27,22 @@ class FloatUnit<T, List<Functions...>> {
     with_formula<F>(params, [&](auto formula) { map<Result, T>(block, formula); });
   }
 
+  // Subnormals are kept, since `up` may be large enough to make them matter.
+  template <class F>
+  static void gate(const Block& block, Params params) {
+    with_formula<F>(params, [&](auto formula) { map<T, T, T>(block, [=](Vec x, Vec up) { return formula(x) * up; }); });
+  }
+
+  template <class F>
+  static constexpr FunctionKernels kernels_of() {
+    FunctionKernels kernels{};
+    kernels.forward = forward<F>;
+    if constexpr (F::kTraits.has_gate) {
+      kernels.gate = gate<F>;
+    }
+    return kernels;
+  }
+
   static void prelu(const Block& block, Params /*params*/) { map<T, T, T>(block, Prelu()); }
 
   static void widen(const Block& block, Params /*params*/) { map<float, T>(block, Identity()); }
@@ -36,7 +52,7 @@ class FloatUnit<T, List<Functions...>> {
     map<T, float>(block, [](Vec x) { return kIsBFloat16 ? select(x == x, x, kNaN) : x; });
   }
 
-  static constexpr FunctionKernels kFunctions[] = {{.forward = forward<Functions>}...};
+  static constexpr FunctionKernels kFunctions[] = {kernels_of<Functions>()...};
 
  public:
   static constexpr FloatKernels kKernels = {

@@ -1,0 +1,158 @@
+// The operators behind torch_act.post_ops.Chain. `accumulate` is the form for chains that read
+// their output: compilers take an `out` argument as write-only, but not the `self` of an in-place call.
+#include <ATen/ExpandUtils.h>
+
+#include <algorithm>
+
+#include "ops/chain_parser.h"
+#include "ops/dtype.h"
+#include "ops/prelu.h"
+#include "ops/program_task.h"
+
+namespace act {
+namespace {
+
+constexpr const char* kProgramSchema = "str program, Tensor[] operands, Tensor[] weights";
+constexpr std::size_t kProgramArguments = 4;  // with the input
+constexpr const char* kOperandCodingSchema = ", float[]? operand_scales=None, int[]? operand_zero_points=None";
+constexpr std::size_t kOperandCodingArguments = 2;
+
+bool start_together(const at::Tensor& a, const at::Tensor& b) {
+  return a.is_same(b) ||
+         (a.has_storage() && b.has_storage() && a.is_alias_of(b) && a.sym_storage_offset() == b.sym_storage_offset());
+}
+
+// Hands each step its tensors.
+class Assembler {
+ public:
+  // `arguments` start at the input. `coding` is empty, or the `quantized` overload's further arguments.
+  Assembler(Arguments arguments, Arguments coding, Label label)
+      : operands_(arguments[2].toListRef()), weights_(arguments[3].toListRef()), label_(label) {
+    recipe_.input = arguments[0].toTensor();
+    recipe_.steps = parse_chain(arguments[1].toStringRef(), label);
+    if (!coding.empty()) {
+      scales_ = per_operand(coding[0], "operand_scales");
+      zero_points_ = per_operand(coding[1], "operand_zero_points");
+      coding = coding.slice(kOperandCodingArguments);
+    }
+    recipe_.quantization = Quantization::parse(recipe_.input, coding);
+    if (!recipe_.quantization && !(scales_.empty() && zero_points_.empty())) {
+      recipe_.quantization.emplace();
+    }
+  }
+
+  // `accumulator` may be null.
+  std::unique_ptr<Task> assemble(const at::Tensor* accumulator, std::optional<at::ScalarType> dtype) && {
+    std::optional<std::size_t> sum;
+    for (index_ = 0; index_ < recipe_.steps.size(); ++index_) {
+      const Step& step = recipe_.steps[index_];
+      if (step.kind == Step::kWithOperand) {
+        std::string_view(step.binary->name) == "prelu" ? take_weight() : take_operand();
+      } else if (step.kind == Step::kWhere) {
+        take_operand();
+        const at::ScalarType condition = recipe_.operands.back().tensor.scalar_type();
+        TORCH_CHECK(condition == at::kBool, context(), "its condition must have dtype Bool, but has ", condition);
+        take_operand();
+      } else if (step.kind == Step::kSum) {
+        check_accumulator(accumulator);
+        sum = index_;
+      }
+    }
+    TORCH_CHECK(next_operand_ == operands_.size() && next_weight_ == weights_.size(), label_, "the steps take ",
+                next_operand_, " operands and ", next_weight_, " weights, but got ", operands_.size(), " and ",
+                weights_.size());
+    if (sum) {
+      const at::ScalarType held = accumulator->scalar_type();
+      recipe_.operands.push_back({*accumulator, {code_type(held).value_or(float_type(held))}, *sum});
+    }
+    recipe_.dtype = dtype;
+    return make_program_task(std::move(recipe_), label_);
+  }
+
+ private:
+  std::string context() const { return std::string(label_) + describe_step(index_, recipe_.steps[index_]) + ": "; }
+
+  Arguments per_operand(const c10::IValue& list, const char* name) const {
+    const Arguments entries = list.isNone() ? Arguments() : list.toListRef();
+    TORCH_CHECK(list.isNone() || entries.size() == operands_.size(), label_, name, " must have an entry for each of ",
+                operands_.size(), " operands, but has ", entries.size());
+    return entries;
+  }
+
+  Encoding encoding_of(const at::Tensor& operand, std::size_t number) const {
+    if (operand.scalar_type() == at::kBool) {
+      return {kUInt8};
+    }
+    if (!recipe_.quantization || operand.is_floating_point()) {
+      return {float_type(operand.scalar_type())};
+    }
+    const auto entry = [&](Arguments list) {
+      return list.empty() || operand.is_quantized() ? c10::IValue() : list[number];
+    };
+    return input_encoding(operand, entry(scales_).toOptional<double>(), entry(zero_points_).toOptional<std::int64_t>(),
+                          "operand", context());
+  }
+
+  void take_operand() {
+    const std::size_t number = next_operand_++;
+    TORCH_CHECK(number < operands_.size(), context(), "it needs operands[", number, "], but only ", operands_.size(),
+                " were given");
+    const at::Tensor& operand = operands_[number].toTensor();
+    TORCH_CHECK(at::is_expandable_to(operand.sym_sizes(), recipe_.input.sym_sizes()), context(), "operands[", number,
+                "] has shape ", operand.sym_sizes(), ", which does not broadcast to the input's ",
+                recipe_.input.sym_sizes());
+    recipe_.operands.push_back({operand, encoding_of(operand, number), index_});
+  }
+
+  void take_weight() {
+    TORCH_CHECK(next_weight_ < weights_.size(), context(), "it needs weights[", next_weight_, "], but only ",
+                weights_.size(), " were given");
+    const at::Tensor& weight = weights_[next_weight_++].toTensor();
+    TORCH_CHECK(weight.is_floating_point(), context(), "weight must have a float dtype, but has ",
+                weight.scalar_type());
+    recipe_.operands.push_back(
+        {along_channels(recipe_.input, weight, context()), {float_type(weight.scalar_type())}, index_});
+  }
+
+  void check_accumulator(const at::Tensor* accumulator) const {
+    TORCH_CHECK(accumulator != nullptr, context(), "it needs an out to add to");
+    TORCH_CHECK(accumulator->sym_sizes() == recipe_.input.sym_sizes(), context(), "out must have shape ",
+                recipe_.input.sym_sizes(), ", but has ", accumulator->sym_sizes());
+    TORCH_CHECK(!start_together(*accumulator, recipe_.input), context(), "out must not be the input");
+  }
+
+  Recipe recipe_;
+  Arguments operands_, weights_, scales_, zero_points_;
+  Label label_;
+  std::size_t index_ = 0;
+  std::size_t next_operand_ = 0;
+  std::size_t next_weight_ = 0;
+};
+
+std::unique_ptr<Task> bind_chain(Arguments arguments, Label label) {
+  return Assembler(arguments, {}, label).assemble(nullptr, arguments.back().toOptional<at::ScalarType>());
+}
+
+std::unique_ptr<Task> bind_quantized_chain(Arguments arguments, Label label) {
+  return Assembler(arguments, arguments.slice(kProgramArguments), label).assemble(nullptr, std::nullopt);
+}
+
+std::unique_ptr<Task> bind_accumulate(Arguments arguments, Label label) {
+  const at::Tensor& self = arguments[0].toTensor();
+  return Assembler(arguments.slice(1), arguments.slice(1 + kProgramArguments), label)
+      .assemble(&self, self.scalar_type());
+}
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(act, library) {
+  const std::string chain = c10::str("Tensor self, ", kProgramSchema);
+  const std::string accumulate = c10::str("Tensor self, Tensor source, ", kProgramSchema);
+  const std::string coding = c10::str(kOperandCodingSchema, Quantization::kSchema);
+  define(library, {"chain", chain + ", ScalarType? dtype=None", bind_chain});
+  define(library, {"chain", chain + coding, bind_quantized_chain, "quantized"});
+  define(library, {"accumulate", accumulate, bind_accumulate});
+  define(library, {"accumulate", accumulate + coding, bind_accumulate, "quantized"});
+}
+
+}  // namespace act
