@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.24)
 project(torch_act LANGUAGES CXX)
 
 set(ACT_TORCH_ROOT "" CACHE PATH "libtorch, or the torch package's folder. Without it only the kernels are built.")
-option(ACT_PYTHON "Build the Python module" OFF)
+set(ACT_PYTHON_INCLUDE "" CACHE PATH "Python's headers. Without them the Python module is not built.")
+set(ACT_PYTHON_SUFFIX .so CACHE STRING "How the file name of a Python module ends")
 option(ACT_QUANTIZED_TENSORS "Accept quint8, qint8 and qint32 tensors, which torch has deprecated" ON)
 option(ACT_WERROR "Treat warnings as errors" OFF)
 
@@ -22,9 +23,12 @@ add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${ACT_WERROR}>:-Wer
 include_directories(csrc)
 
 add_subdirectory(csrc/kernels)
+if(EXISTS ${PROJECT_SOURCE_DIR}/tests/kernels)
+  add_subdirectory(tests/kernels EXCLUDE_FROM_ALL)
+endif()
 if(ACT_TORCH_ROOT)
   add_subdirectory(csrc/ops)
 endif()
-if(ACT_PYTHON)
+if(ACT_PYTHON_INCLUDE)
   add_subdirectory(csrc/python)
 endif()

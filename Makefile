@@ -8,7 +8,11 @@ export TORCH_ACT_BUILD_DIR ?= build/dev
 PIP := python -m pip install --quiet
 CPP := $(shell find csrc examples tests -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test lint format benchmark coefficients clean
+ARM_TORCH_TESTS ?= --ignore test_examples.py --ignore test_isa.py --ignore test_reference.py -k '$(ARM_TORCH_SLICE)'
+ARM_TORCH_SLICE := (not portable and not compile and not opcheck and not in_graphs and not graph_tools and not threads) \
+  and (silu or gelu or softplus or relu6 or not (torch.float or torch.bfloat or torch.int or torch.uint))
+
+.PHONY: build demo test test-arm test-arm-torch test-x86 lint format benchmark coefficients clean
 
 $(VENV)/.base:
 	$(PYTHON) -m venv $(VENV)
@@ -29,6 +33,16 @@ demo: build
 
 test: build $(VENV)/.with-test
 	python -m pytest --numprocesses 2
+
+test-arm: $(VENV)/.base
+	python tools/emulate.py arm
+
+test-x86: build
+	python tools/emulate.py x86
+
+# Emulated, so slow: a slice of the tests, on every instruction set that the emulated CPU has.
+test-arm-torch: $(VENV)/.base
+	tools/arm_torch.sh $(ARM_TORCH_TESTS)
 
 lint: build $(VENV)/.with-test $(VENV)/.with-lint
 	ruff check .

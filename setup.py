@@ -4,7 +4,7 @@ import importlib.util
 import os
 import shlex
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -26,8 +26,8 @@ class CMakeBuild(build_ext):  # type: ignore[misc]
         build = os.environ.get("TORCH_ACT_BUILD_DIR") or self.build_temp
         options = [
             f"-DACT_TORCH_ROOT={torch_root()}",
-            "-DACT_PYTHON=ON",
-            f"-DPython_EXECUTABLE={sys.executable}",
+            f"-DACT_PYTHON_INCLUDE={sysconfig.get_path('include')}",
+            f"-DACT_PYTHON_SUFFIX={sysconfig.get_config_var('EXT_SUFFIX')}",
             *shlex.split(os.environ.get("CMAKE_ARGS", "")),
         ]
         subprocess.run(["cmake", "-S", ROOT, "-B", build, "-G", "Ninja", *options], check=True)

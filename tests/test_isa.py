@@ -10,6 +10,11 @@ import torch_act
 REPORT = "import torch_act; print(torch_act.isa())"
 
 
+def sve_bytes():
+    setting = Path("/proc/sys/abi/sve_default_vector_length")
+    return int(setting.read_text()) if setting.exists() else 0
+
+
 def test_available_isas_follow_the_cpu():
     needs = {
         "x86_64": {
@@ -18,6 +23,10 @@ def test_available_isas_follow_the_cpu():
             "avx512": "avx512f avx512bw avx512dq avx512vl",
             "avx2": "avx2 fma f16c",
         },
+        "aarch64": {
+            sve: needs for sve, width, needs in (("sve256", 32, "sve"), ("sve2", 16, "sve2")) if sve_bytes() == width
+        }
+        | {"neon": "asimd"},
     }.get(platform.machine(), {})
     flags = set(Path("/proc/cpuinfo").read_text().split())
     assert torch_act.available_isas() == [*(name for name in needs if flags >= set(needs[name].split())), "portable"]

@@ -40,3 +40,25 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   act_add_isa(avx512_vbmi avx512 64 FLAGS ${avx512} -mavx512vbmi UNITS tables)
   act_add_isa(avx512_bf16 avx512 64 FLAGS ${avx512} -mavx512bf16 UNITS bfloat16)
 endif()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # GCC's usual scheduler interleaves the longer formulas until they spill.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(--param=sched-pressure-algorithm=1)
+  endif()
+  act_add_isa(neon neon 16)
+  set(sve256 -march=armv8.2-a+sve -msve-vector-bits=256)
+  set(sve2 -march=armv8.5-a+sve2 -msve-vector-bits=128)
+  include(CheckCXXSourceCompiles)
+  list(JOIN sve2 " " CMAKE_REQUIRED_FLAGS)
+  check_cxx_source_compiles("
+    #include <arm_sve.h>
+    #include <sys/prctl.h>
+    using Fixed = svfloat32_t __attribute__((arm_sve_vector_bits(128)));
+    int main() { return sizeof(Fixed) + PR_SVE_GET_VL; }" ACT_HAS_SVE)
+  if(ACT_HAS_SVE)
+    act_add_isa(sve256 sve 32 FLAGS ${sve256})
+    act_add_isa(sve2 sve 16 FLAGS ${sve2})
+    target_compile_definitions(act_kernels PRIVATE ACT_HAS_SVE)
+  endif()
+endif()

@@ -8,6 +8,10 @@
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
+#ifdef ACT_HAS_SVE
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#endif
 
 namespace act {
 
@@ -40,6 +44,13 @@ constexpr KernelSet kAll = {{&avx512::kFloat32Kernels, &avx512::kFloat16Kernels,
                             &avx512::kStepKernels};
 }  // namespace avx512_bf16
 #endif
+#ifdef __aarch64__
+ACT_DECLARE_UNITS(neon)
+#endif
+#ifdef ACT_HAS_SVE
+ACT_DECLARE_UNITS(sve256)
+ACT_DECLARE_UNITS(sve2)
+#endif
 
 namespace {
 
@@ -63,6 +74,14 @@ bool has_avx512_vbmi() { return has_avx512() && __builtin_cpu_supports("avx512vb
 bool has_avx512_bf16() { return has_avx512_vbmi() && __builtin_cpu_supports("avx512bf16"); }
 #endif
 
+#ifdef ACT_HAS_SVE
+int sve_bytes() { return (getauxval(AT_HWCAP) & HWCAP_SVE) != 0 ? prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK : 0; }
+bool has_sve256() { return sve_bytes() == 32; }
+bool has_sve2() { return sve_bytes() == 16 && (getauxval(AT_HWCAP2) & HWCAP2_SVE2) != 0; }
+#endif
+
+bool always() { return true; }
+
 // Best first.
 constexpr Isa kIsas[] = {
 #ifdef __x86_64__
@@ -71,7 +90,14 @@ constexpr Isa kIsas[] = {
     {"avx512", has_avx512, avx512::kAll},
     {"avx2", has_avx2, avx2::kAll},
 #endif
-    {"portable", [] { return true; }, portable::kAll},
+#ifdef ACT_HAS_SVE
+    {"sve256", has_sve256, sve256::kAll},
+    {"sve2", has_sve2, sve2::kAll},
+#endif
+#ifdef __aarch64__
+    {"neon", always, neon::kAll},
+#endif
+    {"portable", always, portable::kAll},
 };
 
 const Isa& find_available(std::string_view name, std::string_view source) {

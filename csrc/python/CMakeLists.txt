@@ -1,6 +1,6 @@
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-
-Python_add_library(_C MODULE WITH_SOABI direct.cpp module.cpp)
+add_library(_C MODULE direct.cpp module.cpp)
+set_target_properties(_C PROPERTIES PREFIX "" SUFFIX ${ACT_PYTHON_SUFFIX})
+target_include_directories(_C SYSTEM PRIVATE ${ACT_PYTHON_INCLUDE})
 target_link_libraries(_C PRIVATE torch_act act_torch torch_python)
 set_target_properties(_C PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN;$ORIGIN/../torch/lib")
 

@@ -1,0 +1,60 @@
+// Advanced SIMD, which every 64-bit Arm CPU has. portable.h says what each primitive means.
+#pragma once
+
+#include "kernels/simd/arm.h"
+
+namespace act::ACT_ISA {
+
+inline float32x4_t native(Vec x) { return bit_cast<float32x4_t>(x.raw); }
+inline Vec vec(float32x4_t x) { return bit_cast<Floats>(x); }
+
+inline Vec fma(Vec a, Vec b, Vec c) { return vec(vfmaq_f32(native(c), native(a), native(b))); }
+inline Vec at_least(Vec x, Vec bound) { return vec(vmaxq_f32(native(x), native(bound))); }
+inline Vec at_most(Vec x, Vec bound) { return vec(vminq_f32(native(x), native(bound))); }
+inline Vec sqrt(Vec x) { return vec(vsqrtq_f32(native(x))); }
+inline Vec round_to_even(Vec x) { return vec(vrndnq_f32(native(x))); }
+
+inline Pair load(const Float16* from) {
+  const auto halves = read<float16x8_t>(from);
+  return {vec(vcvt_f32_f16(vget_low_f16(halves))), vec(vcvt_high_f32_f16(halves))};
+}
+
+inline void store(Float16* to, Pair x) { write(to, vcvt_high_f16_f32(vcvt_f16_f32(native(x.low)), native(x.high))); }
+
+inline Pair load(const BFloat16* from) {
+  const auto halves = read<uint16x8_t>(from);
+  return {bit_cast<Floats>(vzip1q_u16(uint16x8_t{}, halves)), bit_cast<Floats>(vzip2q_u16(uint16x8_t{}, halves))};
+}
+
+inline void store_truncated(BFloat16* to, Pair x) {
+  write(to, vuzp2q_u16(bit_cast<uint16x8_t>(x.low), bit_cast<uint16x8_t>(x.high)));
+}
+
+template <Code T>
+Pair load(const T* from) {
+  int16x8_t codes;
+  if constexpr (sizeof(T) == 2) {
+    codes = read<int16x8_t>(from);
+  } else if constexpr (std::is_signed_v<T>) {
+    codes = vmovl_s8(read<int8x8_t>(from));
+  } else {
+    codes = vreinterpretq_s16_u16(vmovl_u8(read<uint8x8_t>(from)));
+  }
+  return {vec(vcvtq_f32_s32(vmovl_s16(vget_low_s16(codes)))), vec(vcvtq_f32_s32(vmovl_high_s16(codes)))};
+}
+
+template <Code T>
+void store(T* to, Pair x) {
+  const uint16x8_t codes = vuzp1q_u16(bit_cast<uint16x8_t>(x.low), bit_cast<uint16x8_t>(x.high));
+  if constexpr (sizeof(T) == 2) {
+    write(to, codes);
+  } else {
+    write(to, vmovn_u16(codes));
+  }
+}
+
+inline void copy_short(void* to, const void* from, std::size_t size) {
+  copy_overlapping<sizeof(Floats)>(to, from, size);
+}
+
+}  // namespace act::ACT_ISA

@@ -1,0 +1,260 @@
+// Tests the kernels without torch, so that they can run under an emulator. The reference is each
+// function's float64 definition, which the Python tests hold against independent ones.
+//
+//   kernel_test [instruction set...]     all that this CPU runs, if none is named
+#include <cstdio>
+#include <functional>
+#include <numeric>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "kernels/catalog.h"
+#include "kernels/isa.h"
+#include "kernels/table.h"
+#include "support.h"
+
+namespace act::test {
+namespace {
+
+using Memory = std::vector<std::byte>;
+using Runner = std::function<void(const Block&, Params)>;
+
+constexpr Type kFloatTypes[] = {kFloat32, kFloat16, kBFloat16};
+constexpr Type kCodeTypes[] = {kUInt8, kInt8, kInt16};
+// Past two rounds of the widest unrolled loop.
+constexpr std::size_t kLongest = 270;
+
+struct Tally {
+  int passed = 0;
+  int failed = 0;
+} tally;
+
+void expect(bool holds, const std::string& what) {
+  ++(holds ? tally.passed : tally.failed);
+  if (!holds) {
+    std::printf("FAILED on %s: %s\n", active_isa().name, what.c_str());
+  }
+}
+
+template <class T>
+Memory memory_of(const std::vector<T>& values) {
+  const auto bytes = std::as_bytes(std::span(values));
+  return {bytes.begin(), bytes.end()};
+}
+
+// Finite as any float type, and of every sign.
+Memory random_memory(std::size_t size, unsigned seed, bool finite = true) {
+  std::mt19937 random(seed);
+  Memory memory(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    const auto byte = static_cast<std::byte>(random());
+    memory[i] = finite && i % 2 == 1 ? (byte & std::byte{0x81}) | std::byte{0x40} : byte;
+  }
+  return memory;
+}
+
+// Every 16-bit pattern; or float32 by bit pattern, densely where the functions bend, and the special values.
+Memory inputs(Type type) {
+  if (type != kFloat32) {
+    std::vector<std::uint16_t> patterns(1 << 16);
+    std::iota(patterns.begin(), patterns.end(), 0);
+    return memory_of(patterns);
+  }
+  std::vector<float> values = {0.0f, -0.0f, INFINITY, -INFINITY, NAN, 3.4028235e38f, -3.4028235e38f, 1e-45f};
+  for (std::uint64_t bits = 0; bits >> 32 == 0; bits += 214'741) {
+    values.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  }
+  for (const float reach : {2.0f, 20.0f, 100.0f}) {
+    for (int step = -7000; step <= 7000; ++step) {
+      values.push_back(reach * static_cast<float>(step) / 7000);
+    }
+  }
+  return memory_of(values);
+}
+
+// Every function with a plain set of parameters, and those that have any with an unusual set too.
+std::vector<Unary> cases() {
+  std::vector<Unary> all;
+  for (const Function& function : functions()) {
+    const Parameter& first = function.traits.parameters[0];
+    all.push_back({&function, {1, 20}});
+    if (first.name != nullptr) {
+      all.push_back({&function, {first.choices[0] != nullptr ? 0 : 0.3f, 2}});
+    }
+  }
+  return all;
+}
+
+// A short row against a guard page must give the start of what a long row gives.
+void check_tails(const std::string& what, const Runner& run, std::size_t out_size,
+                 const std::vector<std::size_t>& in_sizes) {
+  static const GuardedPage pages[4];
+  const auto result_of = [&](std::size_t count, bool at_end) {
+    std::vector<Stream> streams = {{pages[0].against_guard(at_end, count * out_size), 0}};
+    for (const std::size_t size : in_sizes) {
+      static const Memory values = random_memory(8 * kLongest, 1);
+      streams.push_back({pages[streams.size()].against_guard(at_end, count * size), 0});
+      std::memcpy(streams.back().data, values.data() + (64 * streams.size()), count * size);
+    }
+    run({1, count, streams.data()}, {0.5f, 2});
+    return Memory(streams[0].data, streams[0].data + (count * out_size));
+  };
+  const Memory whole = result_of(kLongest, false);
+  bool agree = true;
+  for (std::size_t count = 0; count < kLongest; count += count < 70 ? 1 : 7) {
+    for (const bool at_end : {false, true}) {
+      const Memory part = result_of(count, at_end);
+      agree &= std::equal(part.begin(), part.end(), whole.begin());
+    }
+  }
+  expect(agree, "tails of " + what);
+}
+
+void check_function(const Unary& unary, Type type, const Memory& x) {
+  const std::string name = unary.function->traits.name;
+  const std::size_t size = size_of(type);
+  const Runner run = [&](const Block& block, Params) { evaluate(unary, type, block); };
+  Memory y(x.size());
+  run_flat(run, {}, x.size() / size, y.data(), x.data());
+  double worst = 0;
+  double worst_input = 0;
+  for (std::size_t i = 0; i < x.size() / size; ++i) {
+    const double input = number_at(x.data(), type, i);
+    const double result = number_at(y.data(), type, i);
+    const double truth = unary.exact(input);
+    const bool misses_limit = std::isinf(input) && (truth == 0 || std::abs(truth) == 1) && result != truth;
+    const double error =
+        misses_limit ? kInfinity : ulp_error(result, truth, type, name == "gelu" && input < -1 ? 2e-8 : 0);
+    if (error > worst) {
+      worst = error;
+      worst_input = input;
+    }
+  }
+  const std::string what = name + " on type " + std::to_string(type);
+  expect(worst <= kFormats[type].bound,
+         what + " is " + std::to_string(worst) + " ULP off at " + std::to_string(worst_input));
+  check_tails(what, run, size, {size});
+  if (const Kernel gate = kernels().floats[type]->functions[unary.function->index].gate) {
+    check_tails("the gate of " + what, gate, size, {size, size});
+  }
+}
+
+void check_lookup(std::size_t code_size, std::size_t entry_size) {
+  const Memory table = random_memory(entry_size << (8 * code_size), 2, false);
+  const Memory codes = random_memory(4096 * code_size, 3, false);
+  const Runner run = [&](const Block& block, Params) {
+    kernels().tables->lookup[code_size / 2][entry_size / 2](block, table.data());
+  };
+  Memory result(4096 * entry_size);
+  run_flat(run, {}, 4096, result.data(), codes.data());
+  bool agree = true;
+  for (std::size_t i = 0; i < 4096; ++i) {
+    std::size_t index = 0;
+    std::memcpy(&index, &codes[i * code_size], code_size);
+    agree &= std::memcmp(&result[i * entry_size], &table[index * entry_size], entry_size) == 0;
+  }
+  const std::string what =
+      "the lookup from " + std::to_string(code_size) + " to " + std::to_string(entry_size) + " bytes";
+  expect(agree, what);
+  check_tails(what, run, entry_size, {code_size});
+}
+
+// Holds the kernels of a chain against its float64 form.
+void check_program(const std::string& what, const std::vector<Step>& steps, const std::vector<Encoding>& encodings) {
+  const Program program{steps, encodings};
+  std::vector<Memory> memory;
+  std::vector<Stream> streams;
+  std::vector<std::size_t> sizes;
+  for (const Encoding& encoding : encodings) {
+    sizes.push_back(size_of(encoding.type));
+    memory.push_back(random_memory(kProgramBlock * sizes.back(), memory.size(), is_float(encoding.type)));
+    streams.push_back({memory.back().data(), 0});
+  }
+  run_in_float64(program, {1, kProgramBlock, streams.data()});
+  const Memory exact = memory[0];
+  run_in_float32(program, {1, kProgramBlock, streams.data()});
+  const Type type = program.output().type;
+  bool close = true;
+  for (std::size_t i = 0; i < kProgramBlock; ++i) {
+    const double result = number_at(memory[0].data(), type, i);
+    const double truth = number_at(exact.data(), type, i);
+    close &= (is_float(type) ? ulp_error(result, truth, type, 0) : std::abs(result - truth)) <= 1;
+  }
+  expect(close, what);
+  check_tails(what, [&](const Block& block, Params) { run_in_float32(program, block); }, sizes[0],
+              {sizes.begin() + 1, sizes.end()});
+}
+
+void check_chains() {
+  for (const Type type : {kFloat32, kFloat16, kBFloat16, kUInt8, kInt8, kInt16}) {
+    const Encoding encoding = is_float(type) ? Encoding{type} : Encoding{type, 0.125, 5, range_of(type)};
+    for (const char* name : {"add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt", "ge", "prelu"}) {
+      check_program(name, {{Step::kWithOperand, nullptr, find_binary(name)}}, {encoding, encoding, {kFloat32}});
+      check_program(name, {{Step::kWithConstant, nullptr, find_binary(name), {2.5}}}, {encoding, encoding});
+    }
+    check_program("where", {{Step::kWhere}}, {encoding, encoding, {kUInt8}, encoding});
+    check_program("sum", {{Step::kSum, nullptr, nullptr, {0.5, 0}}}, {encoding, encoding, encoding});
+  }
+}
+
+// The same on every CPU and instruction set, if all give the same bytes for every code.
+std::size_t digest_of_tables() {
+  std::string all;
+  const Memory codes = inputs(kFloat16);
+  for (const Unary& unary : cases()) {
+    for (const Type type : kCodeTypes) {
+      const double scale = 9.7 / range_of(type).max;
+      const Step step{Step::kFunction, unary.function, nullptr, {unary.params.first, unary.params.second}};
+      const Encoding encodings[] = {{type, scale, 11, range_of(type)}, {type, scale, 11}};
+      const Table table({std::span(&step, 1), encodings});
+      const Runner run = [&](const Block& block, Params) { table.apply(block); };
+      std::string result(type == kInt16 ? codes.size() : 512, 0);
+      run_flat(run, {}, result.size() / size_of(type), result.data(), codes.data());
+      all += result;
+      if (unary.function == find_function("relu6")) {
+        check_tails("a clamp", run, size_of(type), {size_of(type)});
+      }
+    }
+  }
+  return std::hash<std::string>()(all);
+}
+
+void check_everything() {
+  for (const Type type : kFloatTypes) {
+    const Memory x = inputs(type);
+    for (const Unary& unary : cases()) {
+      check_function(unary, type, x);
+    }
+    check_tails("prelu", kernels().floats[type]->prelu, size_of(type), {size_of(type), size_of(type)});
+  }
+  for (const std::size_t entry_size : {1, 2, 4}) {
+    check_lookup(1, entry_size);
+    check_lookup(2, entry_size);
+  }
+  check_chains();
+  std::printf("%s: tables %016zx\n", active_isa().name, digest_of_tables());
+}
+
+}  // namespace
+}  // namespace act::test
+
+int main(int argc, char** argv) try {
+  std::printf("chosen: %s\n", act::active_isa().name);
+  std::vector<std::string> names(argv + 1, argv + argc);
+  if (names.empty()) {
+    for (const act::Isa* isa : act::available_isas()) {
+      names.emplace_back(isa->name);
+    }
+  }
+  for (const std::string& name : names) {
+    act::use_isa(name);
+    act::test::check_everything();
+  }
+  const auto [passed, failed] = act::test::tally;
+  std::printf("kernels: %d passed, %d failed\n", passed, failed);
+  return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return EXIT_FAILURE;
+}

@@ -1,0 +1,86 @@
+// Buffers and number formats for kernel_test.cpp. Nothing here uses the kernels.
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+
+#include "kernels/evaluate.h"
+
+namespace act::test {
+
+// A page between two that fault when touched.
+class GuardedPage {
+ public:
+  GuardedPage()
+      : base_(static_cast<std::byte*>(mmap(nullptr, 3 * size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+    if (mprotect(base_ + size_, size_, PROT_READ | PROT_WRITE) != 0) {
+      std::abort();
+    }
+  }
+  ~GuardedPage() { munmap(base_, 3 * size_); }
+  GuardedPage(const GuardedPage&) = delete;
+  GuardedPage& operator=(const GuardedPage&) = delete;
+
+  // Room for `bytes`, against the guard before the page or the one after it.
+  std::byte* against_guard(bool at_end, std::size_t bytes) const {
+    return base_ + size_ + (at_end ? size_ - bytes : 0);
+  }
+
+ private:
+  std::size_t size_ = sysconf(_SC_PAGESIZE);
+  std::byte* base_;
+};
+
+struct Format {
+  int fraction_bits;
+  int min_exponent;
+  int max_exponent;
+  double bound;  // in ULP
+};
+
+inline constexpr Format kFormats[] = {{23, -126, 127, 4}, {10, -14, 15, 0.51}, {7, -126, 127, 0.51}};
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Element `index` of an array of floats or integer codes.
+inline double number_at(const void* data, Type type, std::size_t index) {
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, static_cast<const std::byte*>(data) + (index * size_of(type)), size_of(type));
+  if (type == kFloat32 || type == kBFloat16) {
+    return std::bit_cast<float>(type == kFloat32 ? bits : bits << 16);
+  }
+  if (type != kFloat16) {
+    const std::uint32_t sign = type == kUInt8 ? 0 : 1U << (8 * size_of(type) - 1);
+    return static_cast<double>(bits ^ sign) - sign;
+  }
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const std::uint32_t fraction = bits & 1023;
+  double magnitude = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+  if (exponent == 31) {
+    magnitude = fraction == 0 ? kInfinity : std::nan("");
+  }
+  return bits >> 15 != 0 ? -magnitude : magnitude;
+}
+
+// How far `result` is from `truth` beyond `allowance`, in ULP of a float type.
+inline double ulp_error(double result, double truth, Type type, double allowance) {
+  const Format& format = kFormats[type];
+  if (std::isnan(result) || std::isnan(truth)) {
+    return std::isnan(result) && std::isnan(truth) ? 0 : kInfinity;
+  }
+  const int exponent = std::clamp(std::ilogb(truth), format.min_exponent, format.max_exponent);
+  const double step = std::ldexp(1, exponent - format.fraction_bits);
+  if (std::isinf(result)) {
+    return truth * std::copysign(1, result) >= std::ldexp(2, format.max_exponent) - (step / 2) ? 0 : kInfinity;
+  }
+  const double distance = std::abs(result - truth);
+  return distance < 1e-35 ? 0 : std::max(distance - allowance, 0.0) / step;
+}
+
+}  // namespace act::test

@@ -1,0 +1,97 @@
+"""Proves under qemu that each kind of CPU gets the right kernels, and that those give right results."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+NATIVE = ROOT / os.environ.get("TORCH_ACT_BUILD_DIR", "build/kernels")
+CROSS = ["--toolchain", str(ROOT / "tools/aarch64.cmake")]
+
+# An emulated CPU, the instruction set that it must choose, and any others to test on it.
+ARM_CPUS = {
+    "cortex-a53": ["neon", "portable"],
+    "neoverse-n1": ["neon"],
+    "max,sve-default-vector-length=16": ["sve2"],
+    "max,sve-default-vector-length=32": ["sve256"],
+    "max,sve-default-vector-length=64": ["neon"],
+}
+X86_CPUS = {"Nehalem": ["portable"]}
+
+ON_HASWELL = """
+import torch, torch_act
+x = torch.linspace(-1, 5, 1001)
+torch.testing.assert_close(torch_act.functional.gelu(x), torch.nn.functional.gelu(x))
+print(torch_act.isa())
+"""
+
+
+def output_of(*command: str | Path) -> str:
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(
+            f"{' '.join(map(str, command))} ended with {result.returncode}:\n{result.stdout}{result.stderr}"
+        )
+    return result.stdout
+
+
+def build(directory: Path, target: str, *options: str) -> Path:
+    output_of("cmake", "-S", ROOT, "-B", directory, "-G", "Ninja", "-DACT_WERROR=ON", *options)
+    output_of("cmake", "--build", directory, "--target", target)
+    return directory
+
+
+def kernel_test(directory: Path, *options: str) -> Path:
+    return build(directory, "kernel_test", *options) / "tests/kernels/kernel_test"
+
+
+def check_cpus(emulator: str, program: Path, cpus: dict[str, list[str]]) -> None:
+    """Each run must also give the bytes that this machine gives for every integer table."""
+    native = kernel_test(NATIVE)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = {cpu: pool.submit(output_of, emulator, "-cpu", cpu, program, *isas) for cpu, isas in cpus.items()}
+        outputs = {"this machine": output_of(native)} | {cpu: run.result() for cpu, run in runs.items()}
+    for cpu, output in outputs.items():
+        print(f"{cpu}: {'; '.join(output.splitlines())}", flush=True)
+        if cpu in cpus and not output.startswith(f"chosen: {cpus[cpu][0]}\n"):
+            raise SystemExit(f"{cpu} should have chosen {cpus[cpu][0]}")
+    if len(set(re.findall(r"tables (\w+)", "".join(outputs.values())))) != 1:
+        raise SystemExit("the integer tables differ")
+
+
+def check_isolation(directory: Path, nm: str, *options: str) -> None:
+    """See Note [One binary, many instruction sets]. Optimization would hide a leak by inlining it."""
+    objects = sorted(build(directory, "act_kernels", "-DCMAKE_BUILD_TYPE=None", *options).glob("**/units/*.o"))
+    leaks = []
+    for path in objects:
+        namespace = f"act::{path.parents[1].stem.removeprefix('act_')}::"
+        for line in output_of(nm, "--demangle", "--defined-only", path).splitlines():
+            _, kind, name = line.split(maxsplit=2)
+            if (kind in "TWi" and namespace not in name) or name.startswith(("_GLOBAL__sub_I", "guard variable")):
+                leaks.append(f"{path}: {name}")
+    if leaks or not objects:
+        raise SystemExit("\n".join(["Shared code or a static initializer in a per-ISA object:", *leaks]))
+    print(f"{len(objects)} per-ISA objects share no function and have no static initializer")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("architecture", choices=["arm", "x86"])
+    if parser.parse_args().architecture == "arm":
+        check_isolation(ROOT / "build/arm-unoptimized", "aarch64-linux-gnu-nm", *CROSS)
+        check_cpus("qemu-aarch64", kernel_test(ROOT / "build/arm", *CROSS), ARM_CPUS)
+        return
+    check_isolation(ROOT / "build/unoptimized", "nm")
+    check_cpus("qemu-x86_64", kernel_test(NATIVE), X86_CPUS)
+    chosen = output_of("qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", ON_HASWELL).strip()
+    print(f"Haswell, the whole extension: chosen: {chosen}")
+    if chosen != "avx2":
+        raise SystemExit("Haswell should have chosen avx2")
+
+
+if __name__ == "__main__":
+    main()
