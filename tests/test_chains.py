@@ -330,3 +330,21 @@ def test_quantized_tensors_bring_their_scales():
         99,
         torch.quint8,
     )
+
+
+@pytest.mark.parametrize(
+    ("step", "scales"), [(nn.Round(), (0.1, 0.1, 0.1)), (Gt(0.3), (0.1, 0.1, 0.1)), (nn.ReLU(), (1.1, 1.1000001, 1e-6))]
+)
+def test_jumps_and_cancellation_do_not_magnify_rounding(step, scales):
+    a, b = torch.meshgrid(every_code(torch.int8), every_code(torch.int8), indexing="ij")
+    total = decode(a, scales[0], 0) + decode(b, scales[1], 0)
+    expected = encode(step(total, as_float32(0.3)) if isinstance(step, Gt) else step(total), scales[2], 0, torch.int8)
+    assert torch.equal(
+        Chain(Add(), step).quantized(a, (b,), None, [scales[1]], None, scales[0], 0, scales[2], 0), expected
+    )
+
+
+def test_floats_are_never_truncated_to_integers():
+    for out in (torch.zeros(3, dtype=torch.int8), as_quantized(torch.zeros(3, dtype=torch.uint8), 0.02, 0)):
+        assert "out must have dtype Float" in error_of(Chain(nn.Sigmoid()), values(3), out=out)
+    assert torch.equal(Chain(nn.Sigmoid())(torch.arange(3)), torch.arange(3).sigmoid())

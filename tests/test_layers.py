@@ -7,6 +7,7 @@ from expecttest import assert_expected_inline
 from support import LAYER_CASES, assert_same_bits, every_layer, layer, our_operators_run_by, stock, values
 
 from torch_act import nn
+from torch_act.post_ops import Chain
 
 
 @every_layer
@@ -77,3 +78,20 @@ def test_other_devices_pass_through(device):
         for call in (layer(case), layer(case, inplace=True), case):
             torch.testing.assert_close(call(x.clone()), stock(case)(x), rtol=0, atol=0)
     assert our_operators_run_by(lambda: nn.SiLU()(x)) == []
+
+
+def test_in_place_under_vmap_keeps_gradients():
+    x = values(3, 4).requires_grad_()
+    results = (torch.vmap(module.SiLU(inplace=True))(x.clone()) for module in (nn, torch.nn))
+    torch.testing.assert_close(*(torch.autograd.grad(result.sum(), x) for result in results))
+
+
+def test_relu6_honours_changed_bounds():
+    module = nn.ReLU6()
+    module.max_val = 4.0
+    assert module(torch.tensor(5.0)) == Chain(module)(torch.tensor(5.0)) == 4
+
+
+def test_prelu_takes_quantized_input_in_grad_mode():
+    x = torch.quantize_per_tensor(torch.tensor([-4.0, 2.0]), 0.5, 100, torch.quint8)
+    assert nn.PReLU()(x).dequantize().tolist() == [-1, 2]

@@ -1,8 +1,23 @@
 """Fast and accurate CPU activation kernels for PyTorch."""
 
-from torch_act import _batching, functional, nn, post_ops, quantized
+from torch_act import _batching, _dtensor, functional, nn, post_ops, quantized
 from torch_act._isa import available_isas, isa, kernel_name
+from torch_act._models.optimize import optimize, restore, summary
+from torch_act._models.profile import profile
 
-__all__ = ["available_isas", "functional", "isa", "kernel_name", "nn", "post_ops", "quantized"]
+__all__ = [
+    "available_isas",
+    "functional",
+    "isa",
+    "kernel_name",
+    "nn",
+    "optimize",
+    "post_ops",
+    "profile",
+    "quantized",
+    "restore",
+    "summary",
+]
 
 _batching.register()
+_dtensor.register()

@@ -1,5 +1,6 @@
 """Which function a layer computes."""
 
+import functools
 import inspect
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ class Activation(NamedTuple):
 
     name: str
     parameters: tuple[float | str, ...] = ()
+
+    def __str__(self) -> str:
+        """As a step of a chain's program."""
+        return f"{self.name}({','.join(map(str, self.parameters))})" if self.parameters else self.name
 
 
 _CLASS_NAMES = {name.lower(): name for name in nn.__all__}
@@ -31,6 +36,7 @@ FUNCTION_OF: dict[type, str] = {
 }
 
 
+@functools.cache
 def parameter_names(function: str) -> list[str]:
     return [
         name
@@ -39,10 +45,12 @@ def parameter_names(function: str) -> list[str]:
     ]
 
 
-def activation_of(layer: torch.nn.Module) -> Activation | None:
+def activation_of(layer: torch.nn.Module, as_type: type | None = None) -> Activation | None:
     """What one of our activation layers or of `torch.nn`'s computes, or None for any other module."""
-    name = FUNCTION_OF.get(type(layer))
+    name = FUNCTION_OF.get(as_type or type(layer))
     if name is None:
         return None
+    if isinstance(layer, torch.nn.ReLU6) and (layer.min_val, layer.max_val) != (0, 6):
+        name = "hardtanh"
     values = (getattr(layer, parameter) for parameter in parameter_names(name))
     return Activation(name, tuple(value if isinstance(value, str) else float(value) for value in values))

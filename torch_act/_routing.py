@@ -28,14 +28,39 @@ def wants_stock_operators(input: Tensor) -> bool:
     """Subclasses and fx proxies know stock operators alone, and exported files should need no others."""
     if type(input) is not Tensor and type(input) is not torch.nn.Parameter:
         return True
+    if input.is_nested or input.layout != torch.strided:
+        return True
     # TorchScript cannot compare schemes, so there the operator refuses per-channel tensors itself.
     if input.is_quantized and input.qscheme() != torch.per_tensor_affine:
         return True
     return torch.compiler.is_exporting() or (torch.jit.is_tracing() and torch.onnx.is_in_onnx_export())
 
 
-def served(input: Tensor) -> bool:
-    if not torch.jit.is_scripting() and wants_stock_operators(input):
+def beats_inductor(function: str, dtype: torch.dtype) -> bool:
+    """Whether our kernel saves more than Inductor would by fusing the function into its neighbours."""
+    if function in ("mish", "softplus", "logsigmoid", "swiglu", "geglu", "glu"):
+        return dtype in (torch.float32, torch.float16, torch.bfloat16)
+    # In 16 bits, a frozen graph folds most of these into the matrix product before them.
+    return dtype == torch.float32 and function in (
+        "gelu",
+        "silu",
+        "swish",
+        "quick_gelu",
+        "tanh",
+        "tanhshrink",
+        "elu",
+        "celu",
+        "selu",
+    )
+
+
+@torch.jit.unused
+def _is_left_to_inductor(function: str, input: Tensor) -> bool:
+    return is_dynamo_compiling() and not beats_inductor(function, input.dtype)
+
+
+def served(function: str, input: Tensor) -> bool:
+    if not torch.jit.is_scripting() and (wants_stock_operators(input) or _is_left_to_inductor(function, input)):
         return False
     # A trace must not depend on the grad mode that it was made in. The operator that it records
     # gives right gradients by itself.

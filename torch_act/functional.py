@@ -92,7 +92,7 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """max(x, 0)."""
     if not is_scripting() and direct(input):
         return _C.relu(input, inplace)
-    if served(input):
+    if served("relu", input):
         return _act.relu_(input) if inplace else _act.relu(input)
     return F.relu(input, inplace)
 
@@ -101,7 +101,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     """x, clamped to [0, 6]."""
     if not is_scripting() and direct(input):
         return _C.relu6(input, inplace)
-    if served(input):
+    if served("relu6", input):
         return _act.relu6_(input) if inplace else _act.relu6(input)
     return F.relu6(input, inplace)
 
@@ -110,7 +110,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
     """x, clamped to [min_val, max_val]."""
     if not is_scripting() and direct(input):
         return _C.hardtanh(input, min_val, max_val, inplace)
-    if served(input):
+    if served("hardtanh", input):
         return _act.hardtanh_(input, min_val, max_val) if inplace else _act.hardtanh(input, min_val, max_val)
     return F.hardtanh(input, min_val, max_val, inplace)
 
@@ -119,7 +119,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
     """x where x > 0, else negative_slope·x."""
     if not is_scripting() and direct(input):
         return _C.leaky_relu(input, negative_slope, inplace)
-    if served(input):
+    if served("leaky_relu", input):
         return _act.leaky_relu_(input, negative_slope) if inplace else _act.leaky_relu(input, negative_slope)
     return F.leaky_relu(input, negative_slope, inplace)
 
@@ -128,7 +128,7 @@ def prelu(input: Tensor, weight: Tensor, inplace: bool = False) -> Tensor:
     """x where x > 0, else weight·x, with one weight or one for each channel."""
     if not is_scripting() and direct(input) and direct(weight):
         return _C.prelu(input, weight, inplace)
-    if served(input) and served(weight):
+    if served("prelu", input) and (input.is_quantized or served("prelu", weight)):
         return _act.prelu_(input, weight) if inplace else _act.prelu(input, weight)
     return deliver(input, F.prelu(source(input, inplace), weight), inplace)
 
@@ -137,7 +137,7 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
     """x where x > threshold, else value."""
     if not is_scripting() and direct(input):
         return _C.threshold(input, threshold, value, inplace)
-    if served(input):
+    if served("threshold", input):
         return _act.threshold_(input, threshold, value) if inplace else _act.threshold(input, threshold, value)
     return F.threshold(input, threshold, value, inplace)
 
@@ -146,7 +146,7 @@ def hardshrink(input: Tensor, lambd: float = 0.5, inplace: bool = False) -> Tens
     """x where |x| > lambd, else 0."""
     if not is_scripting() and direct(input):
         return _C.hardshrink(input, lambd, inplace)
-    if served(input):
+    if served("hardshrink", input):
         return _act.hardshrink_(input, lambd) if inplace else _act.hardshrink(input, lambd)
     return deliver(input, F.hardshrink(source(input, inplace), lambd), inplace)
 
@@ -155,7 +155,7 @@ def softshrink(input: Tensor, lambd: float = 0.5, inplace: bool = False) -> Tens
     """x, moved toward 0 by lambd and no further than 0."""
     if not is_scripting() and direct(input):
         return _C.softshrink(input, lambd, inplace)
-    if served(input):
+    if served("softshrink", input):
         return _act.softshrink_(input, lambd) if inplace else _act.softshrink(input, lambd)
     return deliver(input, F.softshrink(source(input, inplace), lambd), inplace)
 
@@ -164,7 +164,7 @@ def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """(x + 3) / 6, clamped to [0, 1]."""
     if not is_scripting() and direct(input):
         return _C.hardsigmoid(input, inplace)
-    if served(input):
+    if served("hardsigmoid", input):
         return _act.hardsigmoid_(input) if inplace else _act.hardsigmoid(input)
     return F.hardsigmoid(input, inplace)
 
@@ -173,7 +173,7 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     """x·hardsigmoid(x)."""
     if not is_scripting() and direct(input):
         return _C.hardswish(input, inplace)
-    if served(input):
+    if served("hardswish", input):
         return _act.hardswish_(input) if inplace else _act.hardswish(input)
     return F.hardswish(input, inplace)
 
@@ -182,7 +182,7 @@ def sigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """σ(x) = 1 / (1 + e^-x)."""
     if not is_scripting() and direct(input):
         return _C.sigmoid(input, inplace)
-    if served(input):
+    if served("sigmoid", input):
         return _act.sigmoid_(input) if inplace else _act.sigmoid(input)
     return input.sigmoid_() if inplace else torch.sigmoid(input)
 
@@ -191,7 +191,7 @@ def logsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """log(σ(x))."""
     if not is_scripting() and direct(input):
         return _C.logsigmoid(input, inplace)
-    if served(input):
+    if served("logsigmoid", input):
         return _act.logsigmoid_(input) if inplace else _act.logsigmoid(input)
     return deliver(input, F.logsigmoid(source(input, inplace)), inplace)
 
@@ -200,7 +200,7 @@ def silu(input: Tensor, inplace: bool = False) -> Tensor:
     """x·σ(x)."""
     if not is_scripting() and direct(input):
         return _C.silu(input, inplace)
-    if served(input):
+    if served("silu", input):
         return _act.silu_(input) if inplace else _act.silu(input)
     return F.silu(input, inplace)
 
@@ -209,7 +209,7 @@ def swish(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """x·σ(alpha·x)."""
     if not is_scripting() and direct(input):
         return _C.swish(input, alpha, inplace)
-    if served(input):
+    if served("swish", input):
         return _act.swish_(input, alpha) if inplace else _act.swish(input, alpha)
     x = source(input, inplace)
     return deliver(input, x * torch.sigmoid(x * alpha), inplace)
@@ -219,7 +219,7 @@ def quick_gelu(input: Tensor, inplace: bool = False) -> Tensor:
     """x·σ(1.702·x)."""
     if not is_scripting() and direct(input):
         return _C.quick_gelu(input, inplace)
-    if served(input):
+    if served("quick_gelu", input):
         return _act.quick_gelu_(input) if inplace else _act.quick_gelu(input)
     x = source(input, inplace)
     return deliver(input, x * torch.sigmoid(x * 1.702), inplace)
@@ -229,7 +229,7 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, inplace:
     """log(1 + e^(beta·x)) / beta, or x where beta·x > threshold."""
     if not is_scripting() and direct(input):
         return _C.softplus(input, beta, threshold, inplace)
-    if served(input):
+    if served("softplus", input):
         return _act.softplus_(input, beta, threshold) if inplace else _act.softplus(input, beta, threshold)
     return deliver(input, F.softplus(source(input, inplace), beta, threshold), inplace)
 
@@ -238,7 +238,7 @@ def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """x·tanh(softplus(x))."""
     if not is_scripting() and direct(input):
         return _C.mish(input, inplace)
-    if served(input):
+    if served("mish", input):
         return _act.mish_(input) if inplace else _act.mish(input)
     return F.mish(input, inplace)
 
@@ -247,7 +247,7 @@ def tanh(input: Tensor, inplace: bool = False) -> Tensor:
     """The hyperbolic tangent."""
     if not is_scripting() and direct(input):
         return _C.tanh(input, inplace)
-    if served(input):
+    if served("tanh", input):
         return _act.tanh_(input) if inplace else _act.tanh(input)
     return input.tanh_() if inplace else torch.tanh(input)
 
@@ -256,7 +256,7 @@ def tanhshrink(input: Tensor, inplace: bool = False) -> Tensor:
     """x - tanh(x)."""
     if not is_scripting() and direct(input):
         return _C.tanhshrink(input, inplace)
-    if served(input):
+    if served("tanhshrink", input):
         return _act.tanhshrink_(input) if inplace else _act.tanhshrink(input)
     return deliver(input, F.tanhshrink(source(input, inplace)), inplace)
 
@@ -265,7 +265,7 @@ def softsign(input: Tensor, inplace: bool = False) -> Tensor:
     """x / (1 + |x|)."""
     if not is_scripting() and direct(input):
         return _C.softsign(input, inplace)
-    if served(input):
+    if served("softsign", input):
         return _act.softsign_(input) if inplace else _act.softsign(input)
     return deliver(input, F.softsign(source(input, inplace)), inplace)
 
@@ -274,7 +274,7 @@ def gelu(input: Tensor, approximate: str = "none", inplace: bool = False) -> Ten
     """x·Φ(x), where Φ is the normal distribution function or, with "tanh", its usual approximation."""
     if not is_scripting() and direct(input):
         return _C.gelu(input, approximate, inplace)
-    if served(input):
+    if served("gelu", input):
         return _act.gelu_(input, approximate) if inplace else _act.gelu(input, approximate)
     return deliver(input, F.gelu(source(input, inplace), approximate=approximate), inplace)
 
@@ -283,7 +283,7 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """x where x > 0, else alpha·(e^x - 1)."""
     if not is_scripting() and direct(input):
         return _C.elu(input, alpha, inplace)
-    if served(input):
+    if served("elu", input):
         return _act.elu_(input, alpha) if inplace else _act.elu(input, alpha)
     return F.elu(input, alpha, inplace)
 
@@ -292,7 +292,7 @@ def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """x where x > 0, else alpha·(e^(x/alpha) - 1)."""
     if not is_scripting() and direct(input):
         return _C.celu(input, alpha, inplace)
-    if served(input):
+    if served("celu", input):
         return _act.celu_(input, alpha) if inplace else _act.celu(input, alpha)
     return F.celu(input, alpha, inplace)
 
@@ -301,7 +301,7 @@ def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """1.0507·elu(x, 1.6733)."""
     if not is_scripting() and direct(input):
         return _C.selu(input, inplace)
-    if served(input):
+    if served("selu", input):
         return _act.selu_(input) if inplace else _act.selu(input)
     return F.selu(input, inplace)
 
@@ -310,7 +310,7 @@ def identity(input: Tensor, inplace: bool = False) -> Tensor:
     """A copy of x."""
     if not is_scripting() and direct(input):
         return _C.identity(input, inplace)
-    if served(input):
+    if served("identity", input):
         return _act.identity_(input) if inplace else _act.identity(input)
     return input if inplace else input.clone()
 
@@ -319,7 +319,7 @@ def affine(input: Tensor, scale: float = 1.0, shift: float = 0.0, inplace: bool 
     """scale·x + shift."""
     if not is_scripting() and direct(input):
         return _C.affine(input, scale, shift, inplace)
-    if served(input):
+    if served("affine", input):
         return _act.affine_(input, scale, shift) if inplace else _act.affine(input, scale, shift)
     return input.mul_(scale).add_(shift) if inplace else input * scale + shift
 
@@ -328,7 +328,7 @@ def abs(input: Tensor, inplace: bool = False) -> Tensor:
     """|x|."""
     if not is_scripting() and direct(input):
         return _C.abs(input, inplace)
-    if served(input):
+    if served("abs", input):
         return _act.abs_(input) if inplace else _act.abs(input)
     return input.abs_() if inplace else torch.abs(input)
 
@@ -337,7 +337,7 @@ def square(input: Tensor, inplace: bool = False) -> Tensor:
     """x²."""
     if not is_scripting() and direct(input):
         return _C.square(input, inplace)
-    if served(input):
+    if served("square", input):
         return _act.square_(input) if inplace else _act.square(input)
     return input.square_() if inplace else torch.square(input)
 
@@ -346,7 +346,7 @@ def squared_relu(input: Tensor, inplace: bool = False) -> Tensor:
     """max(x, 0)²."""
     if not is_scripting() and direct(input):
         return _C.squared_relu(input, inplace)
-    if served(input):
+    if served("squared_relu", input):
         return _act.squared_relu_(input) if inplace else _act.squared_relu(input)
     return deliver(input, torch.square(F.relu(input)), inplace)
 
@@ -355,7 +355,7 @@ def sqrt(input: Tensor, inplace: bool = False) -> Tensor:
     """√x."""
     if not is_scripting() and direct(input):
         return _C.sqrt(input, inplace)
-    if served(input):
+    if served("sqrt", input):
         return _act.sqrt_(input) if inplace else _act.sqrt(input)
     return input.sqrt_() if inplace else torch.sqrt(input)
 
@@ -364,7 +364,7 @@ def exp(input: Tensor, inplace: bool = False) -> Tensor:
     """e^x."""
     if not is_scripting() and direct(input):
         return _C.exp(input, inplace)
-    if served(input):
+    if served("exp", input):
         return _act.exp_(input) if inplace else _act.exp(input)
     return input.exp_() if inplace else torch.exp(input)
 
@@ -373,7 +373,7 @@ def log(input: Tensor, inplace: bool = False) -> Tensor:
     """The natural logarithm."""
     if not is_scripting() and direct(input):
         return _C.log(input, inplace)
-    if served(input):
+    if served("log", input):
         return _act.log_(input) if inplace else _act.log(input)
     return input.log_() if inplace else torch.log(input)
 
@@ -382,7 +382,7 @@ def round(input: Tensor, inplace: bool = False) -> Tensor:
     """The nearest integer, with ties to even."""
     if not is_scripting() and direct(input):
         return _C.round(input, inplace)
-    if served(input):
+    if served("round", input):
         return _act.round_(input) if inplace else _act.round(input)
     return input.round_() if inplace else torch.round(input)
 
@@ -391,7 +391,7 @@ def swiglu(gate: Tensor, up: Tensor) -> Tensor:
     """silu(gate)·up."""
     if not is_scripting() and direct(gate) and direct(up):
         return _C.swiglu(gate, up, False)
-    if served(gate) and served(up):
+    if served("swiglu", gate) and served("swiglu", up):
         return _act.swiglu(gate, up)
     return F.silu(gate) * up
 
@@ -400,7 +400,7 @@ def geglu(gate: Tensor, up: Tensor, approximate: str = "none") -> Tensor:
     """gelu(gate, approximate)·up."""
     if not is_scripting() and direct(gate) and direct(up):
         return _C.geglu(gate, up, approximate, False)
-    if served(gate) and served(up):
+    if served("geglu", gate) and served("geglu", up):
         return _act.geglu(gate, up, approximate)
     return F.gelu(gate, approximate=approximate) * up
 
@@ -409,7 +409,7 @@ def reglu(gate: Tensor, up: Tensor) -> Tensor:
     """relu(gate)·up."""
     if not is_scripting() and direct(gate) and direct(up):
         return _C.reglu(gate, up, False)
-    if served(gate) and served(up):
+    if served("reglu", gate) and served("reglu", up):
         return _act.reglu(gate, up)
     return F.relu(gate) * up
 
@@ -418,7 +418,7 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
     """a·σ(b), where a and b are the first and second halves of the input along `dim`."""
     if not is_scripting() and direct(input):
         return _C.glu(input, dim, False)
-    return _act.glu(input, dim) if served(input) else F.glu(input, dim)
+    return _act.glu(input, dim) if served("glu", input) else F.glu(input, dim)
 
 
 # A parameter hides the first of these names, and TorchScript takes the others for builtins.

@@ -75,6 +75,9 @@ class ReLU6(torch.nn.ReLU6):
     """x, clamped to [0, 6]."""
 
     def forward(self, input: Tensor) -> Tensor:
+        # The namesake is a Hardtanh, and honours a change to its bounds.
+        if self.min_val != 0 or self.max_val != 6:
+            return functional.hardtanh(input, float(self.min_val), float(self.max_val), self.inplace)
         return functional.relu6(input, self.inplace)
 
 

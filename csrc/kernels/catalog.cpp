@@ -24,7 +24,7 @@ void exact_binary(double* values, const double* others, std::size_t count) {
 template <class... B>
 constexpr auto describe_binaries(ACT_ISA::List<B...> /*list*/) {
   std::size_t index = 0;
-  return std::array{Binary{B::kName, index++, exact_binary<B>}...};
+  return std::array{Binary{B::kName, index++, std::is_base_of_v<ACT_ISA::Comparison, B>, exact_binary<B>}...};
 }
 
 constexpr auto kFunctions = describe(ACT_ISA::Activations());

@@ -31,6 +31,8 @@ struct Traits {
   bool flushes_subnormals = false;
   // Every result fits the input's type, so 16-bit kernels need not round.
   bool never_rounds = false;
+  // It is discontinuous, so a rounding error in its input can move its result far.
+  bool jumps = false;
   // There is a kernel for f(gate)·up too.
   bool has_gate = false;
 };
@@ -50,6 +52,7 @@ struct Function {
 struct Binary {
   const char* name;
   std::size_t index;  // into StepKernels::binaries
+  bool jumps;
   void (*exact)(double* values, const double* others, std::size_t count);
 };
 

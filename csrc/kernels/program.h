@@ -49,7 +49,7 @@ struct Program {
 // Every step then finds its data in L1.
 inline constexpr std::size_t kProgramBlock = 1024;
 
-// Whether float32 arithmetic gets within one code of every integer result.
+// Whether float32 arithmetic is fine enough for the program's scales and steps.
 bool fits_float32(const Program& program);
 
 // On the vector kernels.

@@ -87,10 +87,26 @@ class Pass {
 }  // namespace
 
 bool fits_float32(const Program& program) {
-  // A finer step would show GELU's absolute error; a coarser one could overflow.
-  return std::all_of(program.encodings.begin(), program.encodings.end(), [](const Encoding& encoding) {
-    return encoding.type != kInt32 && encoding.scale >= 0x1p-23 && encoding.scale <= 0x1p40;
-  });
+  double largest_decoded = 0;
+  for (const Encoding& encoding : program.encodings) {
+    // A finer step would show GELU's absolute error; a coarser one could overflow.
+    if (encoding.type == kInt32 || encoding.scale < 0x1p-23 || encoding.scale > 0x1p40) {
+      return false;
+    }
+    // Codes with a scale of 1, such as a mask's, decode exactly.
+    if (&encoding != &program.output() && !is_float(encoding.type) && encoding.scale != 1) {
+      largest_decoded = std::max(largest_decoded, encoding.scale * (size_of(encoding.type) == 1 ? 0x1p8 : 0x1p16));
+    }
+  }
+  if (largest_decoded == 0 || is_float(program.output().type)) {
+    return true;
+  }
+  // Decoding rounds. Cancellation or a jump must not turn that into whole codes.
+  const auto jumps = [](const Step& step) {
+    return (step.function != nullptr && step.function->traits.jumps) || (step.binary != nullptr && step.binary->jumps);
+  };
+  return largest_decoded <= 0x1p20 * program.output().scale &&
+         std::none_of(program.steps.begin(), program.steps.end(), jumps);
 }
 
 void run_in_float32(const Program& program, const Block& block) { Pass(program, block).run(); }

@@ -36,7 +36,10 @@ class Assembler {
       coding = coding.slice(kOperandCodingArguments);
     }
     recipe_.quantization = Quantization::parse(recipe_.input, coding);
-    if (!recipe_.quantization && !(scales_.empty() && zero_points_.empty())) {
+    const auto is_quantized = [](const c10::IValue& operand) { return operand.toTensor().is_quantized(); };
+    const bool has_coded_operand =
+        !scales_.empty() || !zero_points_.empty() || std::any_of(operands_.begin(), operands_.end(), is_quantized);
+    if (!recipe_.quantization && has_coded_operand) {
       recipe_.quantization.emplace();
     }
   }

@@ -149,6 +149,11 @@ void bump_version(Call& call) {
 // Compilers and vmap understand a functional call and a copy, in every version of torch.
 void compute_then_copy(Call& call) {
   c10::Stack stack = call.arguments().vec();
+  // A batched tensor hides that it requires grad, and backward needs the values that the copy overwrites.
+  if (call.form() == Form::kInPlace && c10::GradMode::is_enabled() &&
+      stack.front().toTensor().key_set().has(c10::DispatchKey::FuncTorchBatched)) {
+    stack.front() = stack.front().toTensor().clone();
+  }
   c10::Dispatcher::singleton()
       .findSchemaOrThrow(("act::" + call.op().name).c_str(), call.op().overload.c_str())
       .callBoxed(stack);

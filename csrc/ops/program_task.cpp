@@ -72,7 +72,11 @@ class ProgramTask final : public Task {
     }
     at::Tensor value = is_coded ? decode(recipe_.input, program().input()) : recipe_.input;
     value = run_stock_steps(program().steps, value, operands, /*rounds_arguments=*/is_coded);
-    return finish((is_coded ? encode(value, program().output()) : value).to(quantized_tensor::code_dtype(dtype_)));
+    if (is_coded) {
+      return finish(encode(value, program().output()).to(quantized_tensor::code_dtype(dtype_)));
+    }
+    // Integers without a scale keep eager's result, since a cast would truncate it.
+    return at::isFloatingType(dtype_) && value.is_floating_point() ? value.to(dtype_) : value;
   }
 
   at::Tensor allocate() const override {

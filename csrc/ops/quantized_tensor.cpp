@@ -44,7 +44,8 @@ void write_parameters(const at::Tensor& tensor, const Encoding& encoding, Label 
   if (old != nullptr && old->scale() == encoding.scale && old->zero_point() == encoding.zero_point) {
     return;
   }
-  TORCH_CHECK(old != nullptr || tensor.qscheme() == at::kPerTensorAffine, label,
+  const at::QuantizerPtr quantizer = at::get_qtensorimpl(tensor)->quantizer();
+  TORCH_CHECK(dynamic_cast<const at::PerChannelAffineQuantizer*>(quantizer.get()) == nullptr, label,
               "out must be quantized per tensor, not per channel");
   TORCH_CHECK(!shares_storage(tensor), label, "the output would get scale ", encoding.scale, " and zero point ",
               encoding.zero_point,

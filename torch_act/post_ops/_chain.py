@@ -43,9 +43,7 @@ class Chain(torch.nn.Module):
         super().__init__()
         instructions = [_instruction(index, step) for index, step in enumerate(steps)]
         self.steps = torch.nn.ModuleList(steps)
-        self._program = ";".join(
-            name + (f"({','.join(map(str, values))})" if values else "") for name, values in instructions
-        )
+        self._program = ";".join(map(str, instructions))
         self._instructions = [(name, values) for name, values in instructions]
         self._has_sum = any(name == "sum" for name, _ in instructions)
         self._has_weights = any(name == "prelu" for name, _ in instructions)
@@ -53,7 +51,7 @@ class Chain(torch.nn.Module):
 
     def forward(self, input: Tensor, operands: list[Tensor] | None = None, out: Tensor | None = None) -> Tensor:
         """The steps take their tensors from `operands`, in order. `out` may be the input, unless there is a `Sum`."""
-        tensors: list[Tensor] = [] if operands is None else operands
+        tensors: list[Tensor] = [] if operands is None else list(operands)
         program, weights = self._program, self._weights()
         read = [input] + tensors + weights  # noqa: RUF005 (TorchScript cannot unpack a list)
         if not is_scripting():
@@ -68,9 +66,9 @@ class Chain(torch.nn.Module):
         if out is None:
             return _act.chain(input, program, tensors, weights)
         tracked = _tracks_grad(read) or _tracks_grad([out])
-        if not tracked and not is_compiling():
+        if not tracked and not is_compiling() and not torch.jit.is_tracing():
             return _act.chain(input, program, tensors, weights, out.dtype, out=out)
-        return copy_into(out, _act.chain(source(input, tracked and out is input), program, tensors, weights, out.dtype))
+        return copy_into(out, _act.chain(source(input, out is input), program, tensors, weights, out.dtype))
 
     @torch.jit.export
     def quantized(
@@ -92,7 +90,7 @@ class Chain(torch.nn.Module):
 
         The two lists have an entry for each operand, which counts only if that is a plain integer tensor.
         """
-        tensors: list[Tensor] = [] if operands is None else operands
+        tensors: list[Tensor] = [] if operands is None else list(operands)
         dtype = output_dtype_for(output_dtype, False, out)
         chain = self._program, tensors, self._weights(), operand_scales, operand_zero_points
         coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
@@ -115,7 +113,7 @@ class Chain(torch.nn.Module):
 
     def _eager(self, input: Tensor, operands: list[Tensor], out: Tensor | None) -> Tensor:
         """Step by step, for tensor subclasses and exporters. The operator has its own fallback for the rest."""
-        value, remaining = input, list(operands)
+        value, remaining = source(input, out is input), list(operands)
 
         def take(index: int) -> Tensor:
             if not remaining:
@@ -136,5 +134,5 @@ class Chain(torch.nn.Module):
         if remaining:
             raise RuntimeError(f"the chain takes {len(operands) - len(remaining)} operands, but got {len(operands)}")
         if out is not None:
-            return out.copy_(value)
+            return copy_into(out, value.to(out.dtype) if out.is_floating_point() else value)
         return value.to(input.dtype) if self._instructions else value.clone()

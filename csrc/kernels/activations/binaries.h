@@ -12,17 +12,19 @@ T one_if(Condition condition) {
   return select(condition, T(1.0f), T(0.0f));
 }
 
+struct Comparison {};
+
 // clang-format off
 struct Add { static constexpr auto kName = "add"; template <class T> T operator()(T a, T b) const { return a + b; } };
 struct Sub { static constexpr auto kName = "sub"; template <class T> T operator()(T a, T b) const { return a - b; } };
 struct Mul { static constexpr auto kName = "mul"; template <class T> T operator()(T a, T b) const { return a * b; } };
 struct Div { static constexpr auto kName = "div"; template <class T> T operator()(T a, T b) const { return a / b; } };
-struct Eq { static constexpr auto kName = "eq"; template <class T> T operator()(T a, T b) const { return one_if<T>(a == b); } };
-struct Ne { static constexpr auto kName = "ne"; template <class T> T operator()(T a, T b) const { return one_if<T>(a != b); } };
-struct Lt { static constexpr auto kName = "lt"; template <class T> T operator()(T a, T b) const { return one_if<T>(a < b); } };
-struct Le { static constexpr auto kName = "le"; template <class T> T operator()(T a, T b) const { return one_if<T>(a <= b); } };
-struct Gt { static constexpr auto kName = "gt"; template <class T> T operator()(T a, T b) const { return one_if<T>(a > b); } };
-struct Ge { static constexpr auto kName = "ge"; template <class T> T operator()(T a, T b) const { return one_if<T>(a >= b); } };
+struct Eq : Comparison { static constexpr auto kName = "eq"; template <class T> T operator()(T a, T b) const { return one_if<T>(a == b); } };
+struct Ne : Comparison { static constexpr auto kName = "ne"; template <class T> T operator()(T a, T b) const { return one_if<T>(a != b); } };
+struct Lt : Comparison { static constexpr auto kName = "lt"; template <class T> T operator()(T a, T b) const { return one_if<T>(a < b); } };
+struct Le : Comparison { static constexpr auto kName = "le"; template <class T> T operator()(T a, T b) const { return one_if<T>(a <= b); } };
+struct Gt : Comparison { static constexpr auto kName = "gt"; template <class T> T operator()(T a, T b) const { return one_if<T>(a > b); } };
+struct Ge : Comparison { static constexpr auto kName = "ge"; template <class T> T operator()(T a, T b) const { return one_if<T>(a >= b); } };
 // clang-format on
 
 // A NaN on either side gives NaN.

@@ -97,7 +97,8 @@ struct Softplus : Activation {
   static constexpr Traits kTraits{.name = "softplus",
                                   .parameters = {{"beta", "1"}, {"threshold", "20"}},
                                   .cost = Cost::kHeavy,
-                                  .flushes_subnormals = true};
+                                  .flushes_subnormals = true,
+                                  .jumps = true};
   static double exact(double x, Params p) {
     const double scaled = gated(p.first, x);
     return scaled > p.second ? x : softplus(scaled) / p.first;

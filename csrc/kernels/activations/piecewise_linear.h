@@ -44,7 +44,7 @@ struct LeakyRelu : Activation {
 };
 
 struct Threshold : Activation {
-  static constexpr Traits kTraits{.name = "threshold", .parameters = {{"threshold"}, {"value"}}};
+  static constexpr Traits kTraits{.name = "threshold", .parameters = {{"threshold"}, {"value"}}, .jumps = true};
   static double exact(double x, Params p) { return x <= p.first ? p.second : x; }
 
   float threshold, value;
@@ -53,7 +53,8 @@ struct Threshold : Activation {
 };
 
 struct Hardshrink : Activation {
-  static constexpr Traits kTraits{.name = "hardshrink", .parameters = {{"lambd", "0.5"}}, .never_rounds = true};
+  static constexpr Traits kTraits{
+      .name = "hardshrink", .parameters = {{"lambd", "0.5"}}, .never_rounds = true, .jumps = true};
   static double exact(double x, Params p) { return std::fabs(x) <= p.first ? 0 : x; }
 
   float lambd;

@@ -70,7 +70,7 @@ struct Log : Activation {
 };
 
 struct Round : Activation {
-  static constexpr Traits kTraits{.name = "round", .never_rounds = true};
+  static constexpr Traits kTraits{.name = "round", .never_rounds = true, .jumps = true};
   static double exact(double x, Params /*params*/) { return std::nearbyint(x); }
 
   Vec operator()(Vec x) const { return round_to_even(x); }

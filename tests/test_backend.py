@@ -1,0 +1,89 @@
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from models import SpelledOutGelu, conv_net, transformer
+from support import our_operators_run_by, values
+
+import torch_act
+from torch_act._backend import rewrite
+
+
+@pytest.fixture(autouse=True)
+def _fresh_compiler():
+    torch.compiler.reset()
+
+
+def reused_inside(x, y):
+    inner = torch.sigmoid(x)
+    return x * inner + inner
+
+
+def mutated_between(x, y):
+    activated = F.silu(x)
+    x.add_(1)
+    return activated * y
+
+
+FUNCTIONS = {
+    "call": (lambda x, y: F.mish(x), ["mish"]),
+    "parameters": (lambda x, y: F.softplus(x, 2, threshold=5) - F.elu(y, alpha=0.5), ["softplus", "elu"]),
+    "method": (lambda x, y: (2 * x).tanh(), ["tanh"]),
+    "in place": (lambda x, y: F.silu(x, inplace=True), ["silu_"]),
+    "tanh formula": (lambda x, y: SpelledOutGelu()(x), ["gelu"]),
+    "erf formula": (lambda x, y: x * 0.5 * (1.0 + torch.erf(x / math.sqrt(2.0))), ["gelu"]),
+    "silu formula": (lambda x, y: x * torch.sigmoid(x), ["silu"]),
+    "gate": (lambda x, y: y * F.silu(x), ["swiglu"]),
+    "halves": (lambda x, y: F.gelu(x[:, :4]) * x[:, 4:], ["geglu"]),
+    "bias and residual": (lambda x, y: y + F.gelu(y[0] + x), ["chain"]),
+    "our layer": (lambda x, y: torch_act.functional.mish(x) * y, ["chain"]),
+    "cheap": (lambda x, y: F.relu(x) + torch_act.functional.hardswish(y), []),
+    "near miss": (lambda x, y: x * torch.sigmoid(1.7 * x), []),
+    "float64": (lambda x, y: F.mish(x.double()), []),
+    "widening product": (lambda x, y: F.silu(x) * y.double(), ["silu"]),
+    "broadcasting product": (lambda x, y: F.silu(x[:1]) * y, ["silu"]),
+    "reused inside": (reused_inside, []),
+    "mutated between": (mutated_between, ["silu"]),
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("rows", [3, 5])
+def test_rewrites(name, rows):
+    function, expected = FUNCTIONS[name]
+    compiled = torch.compile(function, backend=lambda module, inputs: rewrite(module), fullgraph=True)
+    x, y = values(rows, 8), values(rows, 8)
+    if rows == 5:
+        for tensor in (x, y):
+            torch._dynamo.mark_dynamic(tensor, 0)
+    copies = x.clone(), y.clone()
+    torch.testing.assert_close((compiled(x, y), x, y), (function(*copies), *copies))
+    assert our_operators_run_by(lambda: compiled(x, y)) == [f"act::{operator}" for operator in expected]
+
+
+def test_training_is_left_to_inductor():
+    compiled, x = torch.compile(F.mish, backend=lambda module, inputs: rewrite(module)), values(9).requires_grad_()
+    assert our_operators_run_by(lambda: compiled(x)) == []
+
+
+@pytest.mark.parametrize("backend", ["inductor", "torch_act"])
+@torch.no_grad()
+def test_whole_model_with_dynamic_shapes(backend):
+    model = conv_net()
+    inputs = values(2, 3, 5, 6), values(4, 3, 7, 6)
+    expected = [model(x) for x in inputs]
+    compiled = torch.compile(
+        torch_act.optimize(model) if backend == "inductor" else model, backend=backend, fullgraph=True, dynamic=True
+    )
+    torch.testing.assert_close([compiled(x) for x in inputs], expected, rtol=1e-4, atol=1e-4)
+    assert "act::mish" in our_operators_run_by(lambda: compiled(inputs[0]))
+
+
+@pytest.mark.parametrize(("kind", "operator"), [("gpt2", "gelu"), ("llama", "swiglu")])
+@torch.no_grad()
+def test_transformers_models(kind, operator):
+    model, tokens = transformer(kind), torch.randint(50, (2, 7))
+    compiled = torch.compile(model, backend=lambda module, inputs: rewrite(module))
+    torch.testing.assert_close(compiled(tokens).last_hidden_state, model(tokens).last_hidden_state)
+    assert our_operators_run_by(lambda: compiled(tokens)).count(f"act::{operator}") == 2

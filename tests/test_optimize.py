@@ -1,0 +1,269 @@
+import copy
+import io
+import pickle
+import subprocess
+import sys
+
+import pytest
+import torch
+import torch.ao.nn.quantized as stock_quantized
+import torch.nn.functional as F
+import transformers
+from codes import as_quantized, every_code
+from expecttest import assert_expected_inline
+from models import GatedMlp, Residual, conv_net, transformer
+from support import operators_run_by, our_operators_run_by, values
+from torch import nn
+
+import torch_act
+from torch_act import optimize, restore, summary
+
+
+@pytest.fixture(autouse=True)
+def _no_grad():
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture
+def pair():
+    stock = conv_net()
+    return stock, optimize(copy.deepcopy(stock))
+
+
+def assert_agree(stock, ours, dtype=torch.float32, **tolerances):
+    x = values(2, 3, 5, 6, dtype=dtype)
+    torch.testing.assert_close(ours(x.clone()), stock(x), **tolerances)
+
+
+def test_fuses_norms_sums_and_gates(pair):
+    stock, ours = pair
+    assert_agree(stock, ours)
+    x = values(2, 3, 5, 6)
+    assert not {"aten::batch_norm", "aten::add_", "aten::mul", "aten::pow"} & set(operators_run_by(lambda: ours(x)))
+    assert_expected_inline(summary(ours), """""")
+
+
+def test_without_fusion():
+    model = optimize(conv_net(), fuse=False)
+    assert our_operators_run_by(lambda: model(values(1, 3, 2, 6))) == [
+        "act::mish_",
+        "act::silu_",
+        "act::relu_",
+        "act::silu",
+        "act::gelu",
+    ]
+
+
+def test_keeps_keys_types_and_modes_and_is_undone():
+    model = conv_net()
+    model[3].train()
+    modules, text, keys = list(model.modules()), repr(model), list(model.state_dict())
+    types, attributes = [type(m) for m in modules], [set(vars(m)) for m in modules]
+    assert optimize(model) is model
+    once = list(model.modules()), [type(m) for m in model.modules()]
+    assert (list(optimize(model).modules()), [type(m) for m in model.modules()]) == once
+    assert all(
+        isinstance(new, type_) and new.training == old.training
+        for new, old, type_ in zip(once[0], modules, types, strict=True)
+    )
+    assert list(model.state_dict()) == keys
+    model(values(2, 3, 5, 6))
+    assert restore(model) is model
+    assert (list(model.modules()), repr(model)) == (modules, text)
+    assert ([type(m) for m in modules], [set(vars(m)) for m in modules]) == (types, attributes)
+
+
+def saved_and_loaded(model):
+    file = io.BytesIO()
+    torch.jit.save(torch.jit.script(model), file)
+    return torch.jit.load(io.BytesIO(file.getvalue()))
+
+
+TOOLS = {
+    "deepcopy": copy.deepcopy,
+    "pickle": lambda model: pickle.loads(pickle.dumps(model)),
+    "pickle and restore": lambda model: restore(pickle.loads(pickle.dumps(model))),
+    "script": saved_and_loaded,
+    "trace": lambda model: torch.jit.trace(model, values(2, 3, 5, 6)),
+    "fx": lambda model: nn.Sequential(
+        model[:1], torch.fx.symbolic_trace(model[1:3]), model[3:5], torch.fx.symbolic_trace(model[5:])
+    ),
+    "compile": lambda model: torch.compile(model, fullgraph=True, backend="aot_eager"),
+    "export": lambda model: torch.export.export(model, (values(2, 3, 5, 6),)).module(),
+}
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_survives(pair, tool):
+    stock, ours = pair
+    assert_agree(stock, ours)
+    before = summary(ours)
+    assert_agree(stock, TOOLS[tool](ours))
+    assert summary(ours) == before
+
+
+def scale_state(model):
+    model.load_state_dict({name: tensor * 2 for name, tensor in model.state_dict().items()})
+
+
+CHANGES = {
+    "train": lambda model: model.train(),
+    "train one norm": lambda model: model[1].train(),
+    "load_state_dict": scale_state,
+    "data": lambda model: model[1].running_var.data.mul_(3),
+    "eps": lambda model: setattr(model[1], "eps", 0.5),
+    "flag": lambda model: setattr(model[4], "has_skip", False),
+    "child": lambda model: setattr(model[5], "act", nn.Tanh()),
+    "identity": lambda model: setattr(model[3], "drop", nn.Softsign()),
+    "append": lambda model: model.append(nn.Sigmoid()),
+    "hook on a norm": lambda model: model[1].register_forward_hook(lambda module, inputs, output: output + 1),
+    "hook on an activation": lambda model: model[5].act.register_forward_pre_hook(lambda module, inputs: inputs[0] * 2),
+    "hook on a parent": lambda model: model[5].register_forward_hook(lambda module, inputs, output: -output),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_stays_right_after(pair, change):
+    assert_agree(*pair)
+    for model in pair:
+        CHANGES[change](model)
+    assert_agree(*pair, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(pair[1].state_dict(), pair[0].state_dict())
+
+
+def test_other_dtypes_autocast_and_training(pair):
+    assert_agree(*pair)
+    with torch.inference_mode(), torch.autocast("cpu"):
+        assert_agree(*pair, rtol=0.05, atol=0.05)
+    x = values(2, 3, 5, 6)
+    with torch.enable_grad():
+        torch.testing.assert_close(*(torch.autograd.grad(model(x).sum(), model[0].weight) for model in pair))
+    assert_agree(*(model.double() for model in pair), torch.float64)
+    assert_agree(*(model.bfloat16() for model in pair), torch.bfloat16, rtol=0.05, atol=0.05)
+
+
+def test_hooks_stay_and_can_be_removed():
+    model, seen = conv_net(), []
+    handle = model[2].register_forward_hook(lambda *_: seen.append(1))
+    optimize(model)(values(1, 3, 2, 6))
+    handle.remove()
+    model(values(1, 3, 2, 6))
+    assert seen == [1]
+
+
+def test_a_shared_layer_stays_as_it_was_in_other_models():
+    shared = nn.SiLU()
+    model, other = optimize(nn.Sequential(shared, shared)), nn.Sequential(shared)
+    assert model[0] is model[1]
+    assert (type(model[0]), type(other[0])) == (torch_act.nn.SiLU, nn.SiLU)
+
+
+def test_mutations_that_others_can_see_are_kept():
+    block, gated = Residual(3), GatedMlp(6)
+    block.conv, gated.gate, gated.act = nn.Identity(), nn.Identity(), nn.SiLU(inplace=True)
+    for stock in (block, gated):
+        x, y = values(1, 3, 2, 6).expand(2, -1, -1, -1, -1).clone()
+        torch.testing.assert_close(optimize(copy.deepcopy(stock))(x), stock(y))
+        torch.testing.assert_close(x, y)
+
+
+def layer_of(forward, name="GELU"):
+    return type(name, (nn.Module,), {"forward": forward})()
+
+
+def recording(self, x):
+    self.last = x
+    return F.gelu(x)
+
+
+IMPOSTORS = {
+    "another function": lambda self, x: F.gelu(x) * 1.0001,
+    "clipped far out": lambda self, x: F.gelu(x).clamp(max=1e6),
+    "differs in training": lambda self, x: F.silu(x) if self.training else F.gelu(x),
+    "depends on shape": lambda self, x: F.gelu(x) if x.dim() == 4 else x,
+    "depends on type": lambda self, x: x if isinstance(x, torch.Tensor) else F.gelu(x),
+    "widens": lambda self, x: F.gelu(x.double()),
+    "takes more": lambda self, x, scale=None: F.gelu(x) if scale is None else x * scale,
+    "records": recording,
+}
+
+
+@pytest.mark.parametrize("kind", IMPOSTORS)
+def test_names_are_not_trusted(kind):
+    layer = layer_of(IMPOSTORS[kind])
+    model = optimize(nn.Sequential(layer))
+    assert model[0] is layer
+    assert "left: no check shows" in summary(model)
+
+
+def test_foreign_in_place_layer_and_bare_layer():
+    layer, x = optimize(layer_of(lambda self, x: x.mul_(x.sigmoid()), "Anything")), values(9)
+    assert our_operators_run_by(lambda: layer(x)) == ["act::silu_"]
+    assert our_operators_run_by(lambda: restore(layer)(x)) == []
+
+
+@pytest.mark.parametrize("name", list(transformers.activations.ACT2CLS))
+def test_activations_of_transformers(name):
+    stock, x = transformers.activations.ACT2FN[name], values(3, 50)
+    ours = optimize(nn.Sequential(copy.deepcopy(stock)))
+    torch.testing.assert_close(ours(x), stock(x))
+    is_another_function = name in ("gelu_10", "laplace", "linear", "xielu", "sqrtsoftplus")
+    assert bool(our_operators_run_by(lambda: ours(x))) != is_another_function
+
+
+@pytest.mark.parametrize(
+    ("kind", "operator"),
+    [("gpt2", "gelu"), ("bert", "gelu"), ("llama", "swiglu"), ("gemma", "geglu"), ("phi3", "swiglu")],
+)
+def test_transformers_models(kind, operator):
+    model, tokens = transformer(kind), torch.randint(50, (2, 7))
+    expected = model(tokens).last_hidden_state
+    model = pickle.loads(pickle.dumps(optimize(model)))
+    torch.testing.assert_close(model(tokens).last_hidden_state, expected)
+    assert our_operators_run_by(lambda: model(tokens)).count(f"act::{operator}") == 2
+
+
+def test_real_checkpoint():
+    model, tokens = transformers.AutoModel.from_pretrained("distilbert/distilgpt2"), torch.arange(100, 120)[None]
+    expected = model(tokens).last_hidden_state
+    torch.testing.assert_close(optimize(model)(tokens).last_hidden_state, expected, rtol=1e-4, atol=1e-4)
+    assert summary(model).startswith("6 × NewGELUActivation: replaced by gelu(tanh)")
+
+
+def test_torch_transformer_layers():
+    layers = (
+        nn.TransformerEncoderLayer(8, 2, 16, activation=nn.GELU()),
+        nn.TransformerDecoderLayer(8, 2, 16, activation="gelu"),
+    )
+    model = optimize(nn.ModuleList(layers))
+    assert "left: the parent's fast path would not call it" in summary(model)
+    assert copy.deepcopy(model)[1].activation is F.gelu
+
+
+def test_converted_quantized_layers():
+    x = as_quantized(every_code(torch.uint8), 0.05, 128)
+    layers = stock_quantized.Hardswish, stock_quantized.ELU, stock_quantized.LeakyReLU, stock_quantized.Sigmoid
+    for layer in (*(kind(0.04, 30) for kind in layers), nn.Hardsigmoid(), nn.ReLU(), nn.GELU()):
+        stock, ours = nn.Sequential(layer), optimize(nn.Sequential(layer))
+        assert len(our_operators_run_by(lambda ours=ours: ours(x))) == 1
+        assert list(ours.state_dict()) == list(stock.state_dict())
+        assert (torch.jit.script(ours)(x).dequantize() - stock(x).dequantize()).abs().max() <= 1.001 * stock(
+            x
+        ).q_scale()
+
+
+def test_profile_leaves_the_model_alone():
+    model = conv_net().train()
+    before = copy.deepcopy(model.state_dict()), [type(module) for module in model.modules()]
+    result = torch_act.profile(model, values(2, 3, 5, 6))
+    assert 0 < result.activation_share < 1
+    assert f"a gain of {result.gain:.2f}x" in str(result)
+    torch.testing.assert_close(model.state_dict(), before[0])
+    assert [type(module) for module in model.modules()] == before[1]
+
+
+def test_command_line_report():
+    assert f"instruction set: {torch_act.isa()}" in subprocess.check_output(
+        [sys.executable, "-m", "torch_act"], text=True
+    )

@@ -1,0 +1,51 @@
+"""What a fused `forward` calls. Each of these does the original steps where the kernels cannot."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from torch_act import _C
+from torch_act._C import is_plain
+
+_GATES = {"silu": (_C.swiglu,), "relu": (_C.reglu,), "gelu(none)": (_C.geglu, "none"), "gelu(tanh)": (_C.geglu, "tanh")}
+
+
+def _match(a: Any, b: Any) -> bool:
+    return is_plain(a) and is_plain(b) and a.dtype is b.dtype and a.shape == b.shape and a.stride() == b.stride()
+
+
+def gate(activation: torch.nn.Module, step: str, x: Tensor, up: Tensor, up_comes_first: bool) -> Tensor:
+    if not _match(x, up):
+        return up * activation(x) if up_comes_first else activation(x) * up
+    if step in _GATES:
+        operator, *parameters = _GATES[step]
+        return operator(x, up, *parameters, False)  # type: ignore[operator]
+    return _C.chain(x, step + ";mul", [up], [], None, False)
+
+
+def add_then_activate(activation: torch.nn.Module, step: str, a: Tensor, b: Tensor, in_place: bool) -> Tensor:
+    if _match(a, b):
+        return _C.chain(a, "add;" + step, [b], [], None, False)
+    return activation(a.add_(b) if in_place else a + b)
+
+
+def normalize_then_activate(
+    activation: torch.nn.Module,
+    step: str,
+    x: Tensor,
+    mean: Tensor,
+    var: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    eps: float,
+) -> Tensor:
+    if not (all(map(is_plain, (x, mean, var, weight, bias))) and x.shape[1:2] == mean.shape):
+        return activation(F.batch_norm(x, mean, var, weight, bias, False, 0.0, eps))
+    # Nothing is cached, so no change to the statistics or weights can be missed.
+    deviation = _C.chain(var, f"add({eps});sqrt", [], [], torch.float32, False)
+    scale = _C.chain(weight, "div", [deviation], [], torch.float32, False)
+    shift = _C.chain(mean, "mul;mul(-1);add", [scale, bias], [], torch.float32, False)
+    shape = (-1,) + (1,) * (x.dim() - 2)
+    return _C.chain(x, "mul;add;" + step, [scale.view(shape), shift.view(shape)], [], None, False)
