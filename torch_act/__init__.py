@@ -4,6 +4,7 @@ from torch_act import _batching, _dtensor, functional, nn, post_ops, quantized
 from torch_act._isa import available_isas, isa, kernel_name
 from torch_act._models.optimize import optimize, restore, summary
 from torch_act._models.profile import profile
+from torch_act._routing import set_native_autograd
 
 __all__ = [
     "available_isas",
@@ -16,6 +17,7 @@ __all__ = [
     "profile",
     "quantized",
     "restore",
+    "set_native_autograd",
     "summary",
 ]
 

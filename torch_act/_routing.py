@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from torch_act._C import is_plain, is_unwatched
+from torch_act._C import is_autograd_native, is_plain, is_unwatched, set_native_everywhere
 
 
 @torch.jit.unused
@@ -59,13 +59,29 @@ def _is_left_to_inductor(function: str, input: Tensor) -> bool:
     return is_dynamo_compiling() and not beats_inductor(function, input.dtype)
 
 
+@torch.jit.unused
+def _trains_natively() -> bool:
+    """A compiler gets stock operators, since it fuses their derivatives itself."""
+    return not is_dynamo_compiling() and is_autograd_native()
+
+
+def set_native_autograd(enabled: bool) -> None:
+    """Makes every function and layer in this process train on our own backward kernels.
+
+    Call it once, at start-up: a change between a forward pass and a checkpoint's recomputation of
+    it corrupts gradients. Scripted code ignores it.
+    """
+    set_native_everywhere(enabled)
+
+
 def served(function: str, input: Tensor) -> bool:
     if not torch.jit.is_scripting() and (wants_stock_operators(input) or _is_left_to_inductor(function, input)):
         return False
     # A trace must not depend on the grad mode that it was made in. The operator that it records
     # gives right gradients by itself.
-    if input.requires_grad and torch.is_grad_enabled() and not torch.jit.is_tracing():
-        return False
+    if input.requires_grad and torch.is_grad_enabled() and not torch.jit.is_tracing():  # noqa: SIM102
+        if torch.jit.is_scripting() or not _trains_natively():
+            return False
     if input.is_quantized:
         return input.is_cpu and input.dtype in (torch.quint8, torch.qint8, torch.qint32)
     is_dense = input.layout == torch.strided and not input.is_nested

@@ -22,6 +22,10 @@ enum class Cost : std::uint8_t { kBytes, kMemoryBound, kModerate, kHeavy };
 // Decides the scale of a quantized result, unless the caller gives one.
 enum class OutputRange : std::uint8_t { kAny, kZeroToOne, kMinusOneToOne };
 
+// What an out-of-place call keeps for backward. It is what PyTorch keeps, so that the same later
+// writes are allowed.
+enum class Saves : std::uint8_t { kInput, kOutput, kNothing };
+
 struct Traits {
   const char* name = nullptr;
   Parameter parameters[kMaxParameters] = {};
@@ -35,6 +39,7 @@ struct Traits {
   bool jumps = false;
   // There is a kernel for f(gate)·up too.
   bool has_gate = false;
+  Saves saves = Saves::kInput;
 };
 
 struct Function {
@@ -46,6 +51,8 @@ struct Function {
   const char* (*objection)(Params);
   // Whether the vector formula is accurate for these parameters. If not, `exact` serves.
   bool (*vectorizes)(Params);
+  // Whether a derivative from the output, if there is one, is right for these parameters.
+  bool (*output_suffices)(Params);
 };
 
 // A step of a chain that combines the running value with a second one.

@@ -6,8 +6,11 @@
 namespace act {
 
 struct FunctionKernels {
-  Kernel forward;  // y = f(x)
-  Kernel gate;     // y = f(gate)·up; null unless Traits::has_gate
+  Kernel forward;               // y = f(x)
+  Kernel gate;                  // y = f(gate)·up; null unless Traits::has_gate
+  Kernel backward;              // from (grad, x), or null
+  Kernel backward_from_output;  // from (grad, y), or null
+  Kernel gate_backward;         // the gate's gradient from (grad, gate, up), or null
 };
 
 // For one float type.
@@ -15,6 +18,7 @@ struct FloatKernels {
   const char* isa;
   const FunctionKernels* functions;  // by Function::index
   Kernel prelu;                      // y = prelu(x, weight)
+  Kernel prelu_backward;             // x's gradient from (grad, x, weight)
   Kernel widen;                      // to float32
   Kernel narrow;                     // from float32
 };

@@ -17,6 +17,9 @@ constexpr std::size_t kProgramArguments = 4;  // with the input
 constexpr const char* kOperandCodingSchema = ", float[]? operand_scales=None, int[]? operand_zero_points=None";
 constexpr std::size_t kOperandCodingArguments = 2;
 
+// AOTInductor passes None for an empty list.
+Arguments items_of(const c10::IValue& list) { return list.isNone() ? Arguments() : list.toListRef(); }
+
 bool start_together(const at::Tensor& a, const at::Tensor& b) {
   return a.is_same(b) ||
          (a.has_storage() && b.has_storage() && a.is_alias_of(b) && a.sym_storage_offset() == b.sym_storage_offset());
@@ -27,7 +30,7 @@ class Assembler {
  public:
   // `arguments` start at the input. `coding` is empty, or the `quantized` overload's further arguments.
   Assembler(Arguments arguments, Arguments coding, Label label)
-      : operands_(arguments[2].toListRef()), weights_(arguments[3].toListRef()), label_(label) {
+      : operands_(items_of(arguments[2])), weights_(items_of(arguments[3])), label_(label) {
     recipe_.input = arguments[0].toTensor();
     recipe_.steps = parse_chain(arguments[1].toStringRef(), label);
     if (!coding.empty()) {
@@ -76,7 +79,7 @@ class Assembler {
   std::string context() const { return std::string(label_) + describe_step(index_, recipe_.steps[index_]) + ": "; }
 
   Arguments per_operand(const c10::IValue& list, const char* name) const {
-    const Arguments entries = list.isNone() ? Arguments() : list.toListRef();
+    const Arguments entries = items_of(list);
     TORCH_CHECK(list.isNone() || entries.size() == operands_.size(), label_, name, " must have an entry for each of ",
                 operands_.size(), " operands, but has ", entries.size());
     return entries;

@@ -5,6 +5,7 @@
 
 #include "kernels/catalog.h"
 #include "kernels/isa.h"
+#include "ops/derivatives.h"
 #include "ops/dtype.h"
 #include "ops/parameters.h"
 #include "ops/stock.h"
@@ -41,6 +42,8 @@ class GateTask : public Task {
                    [&](const Block& block) { kernel(block, step_.params()); });
   }
 
+  std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override { return gate_derivative(step_); }
+
  private:
   Step step_;
   at::Tensor gate_;
@@ -57,6 +60,7 @@ class GluTask final : public GateTask {
         dim_(dim) {}
 
   at::Tensor stock() const override { return at::glu(self_, dim_); }
+  std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override { return glu_derivative(dim_); }
 
  private:
   const at::Tensor& self_;

@@ -6,6 +6,9 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
+#include <algorithm>
+
+#include "ops/autograd.h"
 #include "ops/output.h"
 
 namespace act {
@@ -43,6 +46,10 @@ class Call {
     torch::jit::drop(stack_, count_);
     stack_.emplace_back(std::move(result));
   }
+
+  // Once the call has been redispatched.
+  at::Tensor result() const { return stack_.back().toTensor(); }
+  void replace_result(at::Tensor result) { stack_.back() = std::move(result); }
 
   // Finishes with a result that was computed out of place.
   void deliver(at::Tensor result) {
@@ -116,7 +123,27 @@ bool needs_derivative(const Call& call) {
   return at::isFloatingType(dtype) || at::isComplexType(dtype);
 }
 
-// Stock operators know their derivatives of every order, in both modes and under torch.func.
+// False if our backward kernels do not serve the call.
+bool differentiate_natively(Call& call) {
+  const bool in_place = call.form() == Form::kInPlace;
+  std::vector<at::Tensor> inputs;
+  for_each_tensor(call.arguments(), [&](const at::Tensor& tensor) { inputs.push_back(tensor); });
+  if (!std::all_of(inputs.begin(), inputs.end(), suits_native_autograd)) {
+    return false;
+  }
+  const std::unique_ptr<Task> task = call.bind();
+  auto derivative = task->is_served() ? task->derivative(in_place) : nullptr;
+  if (derivative == nullptr) {
+    return false;
+  }
+  call.replace_result(record(std::move(derivative), inputs, in_place, [&] {
+    const at::AutoDispatchBelowAutograd below;
+    call.redispatch(c10::after_autograd_keyset);
+    return call.result();
+  }));
+  return true;
+}
+
 void differentiate(Call& call) {
   if (!needs_derivative(call)) {
     const at::AutoDispatchBelowAutograd below;
@@ -126,6 +153,10 @@ void differentiate(Call& call) {
   TORCH_CHECK(call.form() != Form::kOut, call.label(),
               "functions with out=... arguments don't support automatic differentiation, but one of the arguments "
               "requires grad");
+  if (differentiate_natively(call)) {
+    return;
+  }
+  // Stock operators know their derivatives of every order, in both modes and under torch.func.
   c10::Stack arguments = call.arguments().vec();
   if (call.form() == Form::kInPlace) {
     // Backward needs the values that are about to be overwritten.

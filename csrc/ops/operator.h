@@ -30,6 +30,8 @@ struct ResultType {
   }
 };
 
+class Derivative;
+
 // The work of one call, whose arguments have been checked. It may refer to them.
 class Task {
  public:
@@ -44,6 +46,8 @@ class Task {
   virtual at::Tensor allocate() const = 0;
   // `out` has the result's type, and overlaps no input unless it is that input.
   virtual void run(const at::Tensor& out) const = 0;
+  // Null if gradients are left to stock().
+  virtual std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const { return nullptr; }
   // For messages.
   virtual std::string name_of(const at::Tensor& /*input*/) const { return "an input"; }
 };

@@ -6,6 +6,7 @@
 
 #include "kernels/catalog.h"
 #include "kernels/isa.h"
+#include "ops/derivatives.h"
 #include "ops/dtype.h"
 #include "ops/output.h"
 #include "ops/program_task.h"
@@ -42,6 +43,8 @@ class PreluTask final : public Task {
     const Kernel kernel = kernels().floats[float_type(out.scalar_type())]->prelu;
     for_each_block({.operands = {&out, &self_, &slopes_}}, [&](const Block& block) { kernel(block, {}); });
   }
+
+  std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override { return prelu_derivative(); }
 
  private:
   const at::Tensor& self_;

@@ -66,6 +66,24 @@ constexpr Stock kStock[] = {
     {"round", [](X x, P) { return x.round(); }},
 };
 
+struct StockBackward {
+  const char* name;
+  at::Tensor (*call)(X grad, X y, P p);
+};
+
+constexpr StockBackward kStockBackwards[] = {
+    {"relu", [](X grad, X y, P) { return grad.masked_fill(y <= 0, 0); }},
+    {"relu6", [](X grad, X y, P) { return grad.masked_fill((y <= 0) | (y >= 6), 0); }},
+    {"leaky_relu", [](X grad, X y, P p) { return grad.where(y > 0, grad * p[0]); }},
+    {"sigmoid", [](X grad, X y, P) { return grad * (y - y * y); }},
+    {"tanh", [](X grad, X y, P) { return grad * (1 - y * y); }},
+    {"elu", [](X grad, X y, P p) { return grad.where(y > 0, grad * (y + p[0])); }},
+    {"celu", [](X grad, X y, P p) { return grad.where(y > 0, grad * (y / p[0] + 1)); }},
+    {"selu", [](X grad, X y, P) { return grad * (y + 1.7580993408473768).masked_fill(y > 0, 1.0507009873554805); }},
+    {"sqrt", [](X grad, X y, P) { return grad / (2 * y); }},
+    {"exp", [](X grad, X y, P) { return grad * y; }},
+};
+
 struct StockBinary {
   const char* name;
   at::Tensor (*call)(X a, X b);
@@ -115,6 +133,10 @@ const Stock& stock_of(const Function& function) {
     return entries;
   }();
   return *by_index[function.index];
+}
+
+at::Tensor stock_backward_from_output(const Step& step, const at::Tensor& grad, const at::Tensor& y) {
+  return find(kStockBackwards, step.function->traits.name).call(grad, y, scalars_of(step));
 }
 
 Scalars scalars_of(const Step& step) {

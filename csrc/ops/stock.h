@@ -16,6 +16,9 @@ struct Stock {
   Strides strides = Strides::kElementwise;
 };
 
+// The gradient from a function's output, in operators that can be differentiated again.
+at::Tensor stock_backward_from_output(const Step& step, const at::Tensor& grad, const at::Tensor& y);
+
 const Stock& stock_of(const Function& function);
 
 // Whole numbers become integers, so that they do not promote an integer tensor.

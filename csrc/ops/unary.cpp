@@ -1,5 +1,6 @@
 // The operators of each function in the list.
 #include "kernels/catalog.h"
+#include "ops/derivatives.h"
 #include "ops/dtype.h"
 #include "ops/parameters.h"
 #include "ops/program_task.h"
@@ -25,6 +26,10 @@ class UnaryTask final : public Task {
     const Type type = float_type(out.scalar_type());
     for_each_block({.operands = {&out, &self_}, .cost = unary.cost()},
                    [&](const Block& block) { evaluate(unary, type, block); });
+  }
+
+  std::shared_ptr<const Derivative> derivative(bool in_place) const override {
+    return unary_derivative(step_, in_place);
   }
 
  private:

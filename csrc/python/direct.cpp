@@ -7,7 +7,9 @@
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
+#include <atomic>
 #include <deque>
+#include <utility>
 
 #include "ops/dtype.h"
 
@@ -122,13 +124,19 @@ bool is_unwatched(PyObject* object) {
          !at::tracer::impl::is_dispatch_enabled();
 }
 
+std::atomic<bool> native_everywhere = false;
+thread_local bool native_in_this_layer = false;
+
+bool is_autograd_native() { return native_in_this_layer || native_everywhere.load(std::memory_order_relaxed); }
+
 // Whether, besides, a float kernel serves it.
 bool is_plain(PyObject* object) {
   if (!is_unwatched(object)) {
     return false;
   }
   const at::Tensor& tensor = THPVariable_Unpack(object);
-  return has_float_kernel(tensor.scalar_type()) && !(tensor.requires_grad() && c10::GradMode::is_enabled());
+  return has_float_kernel(tensor.scalar_type()) &&
+         (!tensor.requires_grad() || !c10::GradMode::is_enabled() || is_autograd_native());
 }
 
 template <bool (*kPredicate)(PyObject*)>
@@ -144,6 +152,11 @@ void add_direct_calls(py::module_& module) {
   if (PyModule_AddFunctions(module.ptr(), predicates) < 0) {
     throw py::error_already_set();
   }
+
+  module.def("is_autograd_native", is_autograd_native);
+  module.def("set_native_everywhere", [](bool enabled) { native_everywhere = enabled; });
+  module.def("exchange_native_in_this_layer",
+             [](bool enabled) { return std::exchange(native_in_this_layer, enabled); });
 
   // Python keeps pointers into these for as long as the process lives.
   static auto& entries = *new std::deque<Entry>();

@@ -140,6 +140,33 @@ void check_function(const Unary& unary, Type type, const Memory& x) {
   }
 }
 
+// Against a central difference of the definition, away from kinks and poles.
+void check_derivative(const Unary& unary) {
+  const FunctionKernels& kernel = kernels().floats[kFloat32]->functions[unary.function->index];
+  std::vector<float> x(4000);
+  std::generate(x.begin(), x.end(), [step = 0.0f]() mutable { return -19.9993f + (0.01f * step++); });
+  std::vector<float> y(x.size());
+  std::vector<float> slope(x.size());
+  const std::vector<float> ones(x.size(), 1);
+  run_flat(kernel.forward, unary.params, x.size(), y.data(), x.data());
+  const std::string what = std::string("the derivative of ") + unary.function->traits.name;
+  for (const auto& [backward, saved] :
+       {std::pair(kernel.backward, x.data()), std::pair(kernel.backward_from_output, y.data())}) {
+    if (backward == nullptr) {
+      continue;
+    }
+    run_flat(backward, unary.params, x.size(), slope.data(), ones.data(), saved);
+    bool close = true;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const double step = 1e-5 * std::min(1.0f, std::abs(x[i]));
+      const double truth = (unary.exact(x[i] + step) - unary.exact(x[i] - step)) / (2 * step);
+      close &= std::isnan(truth) || std::abs(slope[i] - truth) <= 1e-6 * std::max(1.0, std::abs(truth));
+    }
+    expect(close, what);
+    check_tails(what, backward, sizeof(float), {sizeof(float), sizeof(float)});
+  }
+}
+
 void check_lookup(std::size_t code_size, std::size_t entry_size) {
   const Memory table = random_memory(entry_size << (8 * code_size), 2, false);
   const Memory codes = random_memory(4096 * code_size, 3, false);
@@ -231,6 +258,9 @@ void check_everything() {
   for (const std::size_t entry_size : {1, 2, 4}) {
     check_lookup(1, entry_size);
     check_lookup(2, entry_size);
+  }
+  for (const Unary& unary : cases()) {
+    check_derivative(unary);
   }
   check_chains();
   std::printf("%s: tables %016zx\n", active_isa().name, digest_of_tables());

@@ -5,20 +5,28 @@ from typing import Any
 
 import torch
 
+# A class, or a pair of recipes to blend.
+Recipe = Any
+
+
+def recipe_of(cls: type) -> Recipe:
+    return vars(cls).get("_torch_act_recipe", cls)
+
+
+def _reduce(module: torch.nn.Module, _protocol: int) -> tuple[Any, ...]:
+    return new_blend, recipe_of(type(module)), module.__getstate__()
+
 
 @functools.cache
-def blend(ours: type, theirs: type) -> type[torch.nn.Module]:
+def blend(ours: Recipe, theirs: Recipe) -> type[torch.nn.Module]:
     """A subclass of both under the name of `theirs`, which is left as it is."""
-
-    def reduce(self: torch.nn.Module, _protocol: int) -> tuple[Any, ...]:
-        return new_blend, (ours, theirs), self.__getstate__()
-
-    members = {"__module__": theirs.__module__, "__qualname__": theirs.__qualname__, "__reduce_ex__": reduce}
-    return type(theirs)(theirs.__name__, (ours, theirs), members)
+    first, second = (blend(*part) if isinstance(part, tuple) else part for part in (ours, theirs))
+    members = {"__module__": second.__module__, "__qualname__": second.__qualname__, "__reduce_ex__": _reduce}
+    return type(second)(second.__name__, (first, second), members | {"_torch_act_recipe": (ours, theirs)})
 
 
-# Pickles refer to this function and to `ours` by name.
-def new_blend(ours: type, theirs: type) -> torch.nn.Module:
+# Pickles refer to this function, and to the classes in a recipe, by name.
+def new_blend(ours: Recipe, theirs: Recipe) -> torch.nn.Module:
     return object.__new__(blend(ours, theirs))
 
 

@@ -8,9 +8,9 @@ import torch
 import torch.ao.nn.quantized as stock_quantized
 from torch import Tensor
 
-from torch_act import quantized
+from torch_act import _C, nn, quantized
 from torch_act._catalog import FUNCTION_OF, LAYERS, Activation, activation_of, parameter_names
-from torch_act._models.classes import blend, own_attributes, shallow_copy
+from torch_act._models.classes import blend, own_attributes, recipe_of, shallow_copy
 from torch_act._models.tracing import Untraceable, trace
 from torch_act._recognition import recognize
 
@@ -27,6 +27,19 @@ class Origin:
 
     layer: torch.nn.Module
     added: tuple[str, ...]
+
+
+class Native(torch.nn.Module):
+    """Marks a layer that trains on our backward kernels, whatever `set_native_autograd` says."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return super().__call__(*arguments, **keywords)
+        before = _C.exchange_native_in_this_layer(True)
+        try:
+            return super().__call__(*arguments, **keywords)
+        finally:
+            _C.exchange_native_in_this_layer(before)
 
 
 # These keep their base's attributes and `state_dict`, which differ from torch_act.quantized's.
@@ -57,7 +70,9 @@ _QUANTIZED = {ours.__base__: ours for ours in (QuantizedHardswish, QuantizedELU,
 
 def computed_by(layer: torch.nn.Module) -> Activation | None:
     """What one of our float layers computes, also where it stands for a foreign one."""
-    ours = type(layer).__base__ if ORIGIN in vars(layer) and type(layer) not in FUNCTION_OF else type(layer)
+    ours = recipe_of(type(layer))
+    while isinstance(ours, tuple):
+        ours = ours[ours[0] is Native]
     is_ours = ours in LAYERS.values() and "forward" not in vars(layer)
     return activation_of(layer, ours) if is_ours else None
 
@@ -129,6 +144,17 @@ def replacement_for(layer: torch.nn.Module, parent: torch.nn.Module | None) -> t
     added = {name: value for name, value in attributes.items() if vars(layer).get(name, ORIGIN) != value}
     vars(replacement).update(added, **{ORIGIN: Origin(layer, tuple(added))})
     return replacement
+
+
+def marked_for_training(layer: torch.nn.Module) -> torch.nn.Module | None:
+    """A marked copy of one of our layers, or None for any other module."""
+    is_ours = computed_by(layer) is not None or type(layer) in (nn.SwiGLU, nn.GEGLU, nn.ReGLU, nn.GLU)
+    if not is_ours or isinstance(layer, Native):
+        return None
+    marked = shallow_copy(layer)
+    marked.__class__ = blend(Native, recipe_of(type(layer)))
+    vars(marked).setdefault(ORIGIN, Origin(layer, ()))
+    return marked
 
 
 def original_of(replacement: torch.nn.Module) -> torch.nn.Module:

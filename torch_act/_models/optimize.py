@@ -8,7 +8,15 @@ from torch.nn import Module
 
 from torch_act._models.classes import blend, shallow_copy
 from torch_act._models.fusion import PLAN, Fused
-from torch_act._models.layers import ORIGIN, Unreplaceable, computed_by, original_of, replacement_for
+from torch_act._models.layers import (
+    ORIGIN,
+    Native,
+    Unreplaceable,
+    computed_by,
+    marked_for_training,
+    original_of,
+    replacement_for,
+)
 from torch_act._models.patterns import Fuser
 from torch_act._models.tracing import Untraceable, trace
 
@@ -24,11 +32,14 @@ def _slots(model: Module) -> Iterator[tuple[str, Module, str, Module]]:
                     yield f"{path}.{name}".lstrip("."), parent, name, child
 
 
-def _swap_children(model: Module, swap: Callable[[Module, Module], Module | None]) -> None:
+def _swap_layers(model: Module, swap: Callable[[Module, Module | None], Module | None]) -> None:
+    """Calls `swap(layer, parent)` for a replacement. A model that is itself a layer changes in place."""
     swapped: dict[Module, Module] = {}
     for _, parent, name, child in _slots(model):
         if (new := swapped[child] if child in swapped else swap(child, parent)) is not None:
             parent._modules[name] = swapped[child] = new
+    if (new := swap(shallow_copy(model), None)) is not None:
+        model.__class__, model.__dict__ = type(new), vars(new)
 
 
 def _replacement_if_safe(layer: Module, parent: Module | None) -> Module | None:
@@ -68,17 +79,18 @@ def _can_fuse(module: Module) -> bool:
         return False
 
 
-def optimize(model: Model, fuse: bool = True) -> Model:
+def optimize(model: Model, fuse: bool = True, training: bool = False) -> Model:
     """Puts our kernels into `model`, in place, and returns it.
 
     Activation layers are replaced, those of other libraries too if a check shows what they compute.
     With `fuse`, an activation also absorbs the gate, eval-mode BatchNorm or sum beside it.
+    With `training`, this model's layers train on our backward kernels instead of PyTorch's.
     """
     if not isinstance(model, Module):
         raise TypeError(f"optimize takes a torch.nn.Module, but got {type(model).__name__}")
-    _swap_children(model, _replacement_if_safe)
-    if (replacement := _replacement_if_safe(shallow_copy(model), None)) is not None:
-        model.__class__, model.__dict__ = type(replacement), vars(replacement)
+    _swap_layers(model, _replacement_if_safe)
+    if training:
+        _swap_layers(model, lambda layer, _: marked_for_training(layer))
     for module in filter(_can_fuse, model.modules() if fuse else ()):
         module.__class__ = blend(Fused, type(module))
     return model
@@ -86,10 +98,7 @@ def optimize(model: Model, fuse: bool = True) -> Model:
 
 def restore(model: Model) -> Model:
     """Undoes `optimize`, in place, and returns the model."""
-    _swap_children(model, lambda child, _: original_of(child) if ORIGIN in vars(child) else None)
-    if ORIGIN in vars(model):
-        original = original_of(model)
-        model.__class__, model.__dict__ = type(original), vars(original)
+    _swap_layers(model, lambda layer, _: original_of(layer) if ORIGIN in vars(layer) else None)
     for module in model.modules():
         if isinstance(module, Fused):
             module.__class__ = type(module).__bases__[1]
@@ -113,6 +122,7 @@ def _fate(layer: Module, parent: Module | None, name: str) -> str | None:
         is_ours = type(layer).__module__.startswith("torch_act.")
         return "left: no check shows that it computes one of our functions" if sounds_like_one and not is_ours else None
     fate = f"replaced by {computed_by(layer) or 'a table'}" if ORIGIN in vars(layer) else "ours already"
+    fate += ", trains natively" * isinstance(layer, Native)
     try:
         fusions = [] if parent is None else _fusions_in(parent)
     except Untraceable as reason:

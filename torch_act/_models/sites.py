@@ -1,5 +1,6 @@
 """What a fused `forward` calls. Each of these does the original steps where the kernels cannot."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -7,17 +8,24 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torch_act import _C
-from torch_act._C import is_plain
+from torch_act._C import is_unwatched
+from torch_act._models.layers import Native
 
 _GATES = {"silu": (_C.swiglu,), "relu": (_C.reglu,), "gelu(none)": (_C.geglu, "none"), "gelu(tanh)": (_C.geglu, "tanh")}
 
 
-def _match(a: Any, b: Any) -> bool:
-    return is_plain(a) and is_plain(b) and a.dtype is b.dtype and a.shape == b.shape and a.stride() == b.stride()
+def _suits_chain(x: Any) -> bool:
+    """Chains have no backward kernels."""
+    return _C.is_plain(x) and not (x.requires_grad and torch.is_grad_enabled())
+
+
+def _match(a: Any, b: Any, suits: Callable[[Any], bool] = _suits_chain) -> bool:
+    return suits(a) and suits(b) and a.dtype is b.dtype and a.shape == b.shape and a.stride() == b.stride()
 
 
 def gate(activation: torch.nn.Module, step: str, x: Tensor, up: Tensor, up_comes_first: bool) -> Tensor:
-    if not _match(x, up):
+    trains_natively = step in _GATES and (isinstance(activation, Native) or _C.is_autograd_native())
+    if not _match(x, up, is_unwatched if trains_natively else _suits_chain):
         return up * activation(x) if up_comes_first else activation(x) * up
     if step in _GATES:
         operator, *parameters = _GATES[step]
@@ -41,7 +49,7 @@ def normalize_then_activate(
     bias: Tensor,
     eps: float,
 ) -> Tensor:
-    if not (all(map(is_plain, (x, mean, var, weight, bias))) and x.shape[1:2] == mean.shape):
+    if not (all(map(_suits_chain, (x, mean, var, weight, bias))) and x.shape[1:2] == mean.shape):
         return activation(F.batch_norm(x, mean, var, weight, bias, False, 0.0, eps))
     # Nothing is cached, so no change to the statistics or weights can be missed.
     deviation = _C.chain(var, f"add({eps});sqrt", [], [], torch.float32, False)

@@ -4,6 +4,9 @@
 //   exact(x, params)  its definition in float64
 //   operator()(x)     its vector formula, and a constructor from Params if it has any
 //
+// For training it has backward(grad, x), or backward_from_output(grad, y), or both. Each gives grad
+// times the derivative, within 1e-6, and takes PyTorch's side at a kink.
+//
 // It may also hide the defaults below. The error in its comment is the worst over all float32
 // inputs and all instruction sets, at the default parameters.
 #pragma once
@@ -21,6 +24,7 @@ struct List {};
 struct Activation {
   static const char* objection(Params /*params*/) { return nullptr; }
   static bool vectorizes(Params /*params*/) { return true; }
+  static bool output_suffices(Params /*params*/) { return true; }
 };
 
 // Calls `run` with the vector formula of F. A function that has several, for different

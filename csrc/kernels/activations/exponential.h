@@ -9,6 +9,8 @@ namespace act::ACT_ISA {
 // The lanes with x > 0 compute garbage, which the callers' select drops.
 inline Vec expm1_of_negative(Vec x) { return expm1(at_least(x, kExpm1Floor)); }
 
+inline Vec exp_of_negative(Vec x) { return exp(at_least(x, kExpZero), Rate(1)); }
+
 // A larger alpha would lift a flushed subnormal above 1e-35.
 inline constexpr float kLargestAlpha = 512;
 
@@ -20,6 +22,8 @@ struct Elu : Activation {
 
   struct Usual {
     Vec operator()(Vec x) const { return select(x > 0.0f, x, expm1_of_negative(x)); }
+    Vec backward(Vec grad, Vec x) const { return select(x > 0.0f, grad, grad * exp_of_negative(x)); }
+    Vec backward_from_output(Vec grad, Vec y) const { return select(y > 0.0f, grad, grad * (y + 1.0f)); }
   };
 
   template <class Run>
@@ -30,6 +34,10 @@ struct Elu : Activation {
   float alpha;
   explicit Elu(Params p) : alpha(p.first) {}
   Vec operator()(Vec x) const { return select(x > 0.0f, x, alpha * expm1_of_negative(x)); }
+  Vec backward(Vec grad, Vec x) const { return select(x > 0.0f, grad, grad * (alpha * exp_of_negative(x))); }
+  Vec backward_from_output(Vec grad, Vec y) const { return select(y > 0.0f, grad, grad * (y + alpha)); }
+  // The sum carries the output's rounding error, which grows with alpha.
+  static bool output_suffices(Params p) { return p.first >= 0 && p.first <= 8; }
 };
 
 // For x/alpha <= 0, e^y - 1 does not magnify the quotient's rounding error.
@@ -48,6 +56,8 @@ struct Celu : Activation {
   float alpha;
   explicit Celu(Params p) : alpha(p.first) {}
   Vec operator()(Vec x) const { return select(x > 0.0f, x, alpha * expm1_of_negative(x / alpha)); }
+  Vec backward(Vec grad, Vec x) const { return select(x > 0.0f, grad, grad * exp_of_negative(x / alpha)); }
+  Vec backward_from_output(Vec grad, Vec y) const { return select(y > 0.0f, grad, grad * (y / alpha + 1.0f)); }
 };
 
 struct Selu : Activation {
@@ -60,6 +70,15 @@ struct Selu : Activation {
   Vec operator()(Vec x) const {
     return select(x > 0.0f, fma(x, static_cast<float>(kScale - 1), x),
                   static_cast<float>(kScale * kAlpha) * expm1_of_negative(x));
+  }
+
+  Vec backward(Vec grad, Vec x) const {
+    return grad *
+           select(x > 0.0f, static_cast<float>(kScale), static_cast<float>(kScale * kAlpha) * exp_of_negative(x));
+  }
+
+  Vec backward_from_output(Vec grad, Vec y) const {
+    return grad * select(y > 0.0f, static_cast<float>(kScale), y + static_cast<float>(kScale * kAlpha));
   }
 };
 

@@ -16,13 +16,31 @@ Vec gelu_from_pieces(Vec x, const Pieces<kDegree>& tail) {
 }
 
 struct GeluErf {
+  // Φ(-a) for a in [0, kNormalTailLimit].
+  static Vec tail(Vec a) {
+    if constexpr (kHasTables) {
+      return piecewise(a, kNormalTailPieces);
+    } else {
+      return exp2<Precision::kQuick, -1>(a, polynomial(a, kNormalTail));
+    }
+  }
+
   Vec operator()(Vec x) const {
     if constexpr (kHasTables) {
       return gelu_from_pieces(x, kNormalTailPieces);
     } else {
       const Vec a = select(abs(x) < kNormalTailLimit, abs(x), 0.0f);
-      return gelu_from_tail(x, a, exp2<Precision::kQuick, -1>(a, polynomial(a, kNormalTail)));
+      return gelu_from_tail(x, a, tail(a));
     }
+  }
+
+  // Φ(x) + x·φ(x), which at a and at -a adds up to 1.
+  Vec backward(Vec grad, Vec x) const {
+    constexpr float kDensityAtZero = 0.39894228f;
+    const Vec a = at_most(abs(x), kNormalTailLimit);
+    const Vec near = fma(a * -kDensityAtZero, exp2(a, a * Rate(-0.5).high), tail(a));
+    const Vec left = select(a == kNormalTailLimit, 0.0f, near);
+    return grad * select(x > 0.0f, 1.0f - left, left);
   }
 };
 
@@ -40,6 +58,13 @@ struct GeluTanh {
       const Vec t = at_most(floored, 8.0f);
       return floored / (1.0f + exp2(t, fma(t * t, Rate(-kCubic).high, Rate(-kLinear).high)));
     }
+  }
+
+  Vec backward(Vec grad, Vec x) const {
+    const Vec t = clamp(x, -9.5f, 9.5f);
+    const Vec cubic = t * t * static_cast<float>(kCubic);
+    const Vec linear = static_cast<float>(kLinear);
+    return grad * slope_of_gated(t * (linear + cubic), t * fma(cubic, 3.0f, linear));
   }
 };
 

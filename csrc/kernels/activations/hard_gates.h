@@ -11,6 +11,7 @@ struct Hardsigmoid : Activation {
   static double exact(double x, Params /*params*/) { return clamp(x + 3, 0, 6) / 6; }
 
   Vec operator()(Vec x) const { return (clamp(x, -3.0f, 3.0f) + 3.0f) * (1.0f / 6); }
+  Vec backward(Vec grad, Vec x) const { return select(abs(x) < 3.0f, grad * (1.0f / 6), 0.0f); }
 };
 
 // The gate is at most 1 before it meets x, so nothing overflows on the way.
@@ -23,6 +24,9 @@ struct Hardswish : Activation {
   Vec operator()(Vec x) const {
     const Vec floored = at_least(x, -3.0f);
     return at_least(floored * at_most((floored + 3.0f) * (1.0f / 6), 1.0f), kMinimum);
+  }
+  Vec backward(Vec grad, Vec x) const {
+    return select(x <= -3.0f, 0.0f, select(x >= 3.0f, grad, grad * fma(x, 1.0f / 3, 0.5f)));
   }
 };
 

@@ -15,11 +15,29 @@ struct Sigmoid : Activation {
                                   .cost = Cost::kModerate,
                                   .output_range = OutputRange::kZeroToOne,
                                   .flushes_subnormals = true,
-                                  .has_gate = true};
+                                  .has_gate = true,
+                                  .saves = Saves::kOutput};
   static double exact(double x, Params /*params*/) { return sigmoid(x); }
 
   Vec operator()(Vec x) const { return 1.0f / (1.0f + exp(clamp(x, -kExpInfinite, -kExpZero), Rate(-1))); }
+  Vec backward(Vec grad, Vec x) const { return backward_from_output(grad, (*this)(x)); }
+  Vec backward_from_output(Vec grad, Vec y) const { return grad * fma(-y, y, y); }
 };
+
+// Derivatives are flat to float32 this far out, and none of their terms is subnormal yet.
+inline constexpr float kFlat = 80;
+
+// The derivative of x·σ(u), given x·du/dx. It takes 1 - σ(u) as e^-u·σ(u), which does not cancel.
+inline Vec slope_of_gated(Vec u, Vec x_times_du) {
+  const Vec e = exp(u, Rate(-1));
+  const Vec gate = 1.0f / (1.0f + e);
+  return gate * fma(x_times_du, e * gate, 1.0f);
+}
+
+inline Vec slope_of_swish(Vec scaled) {
+  const Vec u = clamp(scaled, -kFlat, kFlat);
+  return slope_of_gated(u, u);
+}
 
 // x·σ(alpha·x) for alpha >= 1. The floor serves the numerator too, so that -inf gives 0.
 inline Vec times_sigmoid(Vec x, float alpha) {
@@ -33,6 +51,7 @@ struct Silu : Activation {
   static double exact(double x, Params /*params*/) { return gated(x, sigmoid(x)); }
 
   Vec operator()(Vec x) const { return times_sigmoid(x, 1); }
+  Vec backward(Vec grad, Vec x) const { return grad * slope_of_swish(x); }
 };
 
 struct QuickGelu : Activation {
@@ -41,6 +60,7 @@ struct QuickGelu : Activation {
   static double exact(double x, Params /*params*/) { return gated(x, sigmoid(kAlpha * x)); }
 
   Vec operator()(Vec x) const { return times_sigmoid(x, kAlpha); }
+  Vec backward(Vec grad, Vec x) const { return grad * slope_of_swish(x * kAlpha); }
 };
 
 // With a small alpha, x·σ(alpha·x) still matters where e^(-alpha·x) overflows, so the fraction's
@@ -79,6 +99,7 @@ struct Swish : Activation {
     const Vec e = exp<Precision::kPrecise, kBias>(at_most(floored, ceiling), rate);
     return floored * times_sign(kScale, alpha) / (kScale + e);
   }
+  Vec backward(Vec grad, Vec x) const { return grad * slope_of_swish(x * alpha); }
 };
 
 // log(1 + e^-|x|): all that softplus adds to ReLU.
@@ -89,6 +110,7 @@ struct LogSigmoid : Activation {
   static double exact(double x, Params /*params*/) { return -softplus(-x); }
 
   Vec operator()(Vec x) const { return at_most(x, 0.0f) - softplus_excess(x); }
+  Vec backward(Vec grad, Vec x) const { return grad * Sigmoid()(-x); }
 };
 
 // max(x, 0) + log(1 + e^-|beta·x|) / beta, which neither overflows nor cancels. A negative beta
@@ -112,6 +134,7 @@ struct Softplus : Activation {
   // From x = 15 on, the excess is lost in rounding whatever the threshold says.
   struct Usual {
     Vec operator()(Vec x) const { return at_least(x, 0.0f) + softplus_excess(x); }
+    Vec backward(Vec grad, Vec x) const { return grad * Sigmoid()(x); }
   };
 
   template <class Run>
@@ -129,6 +152,9 @@ struct Softplus : Activation {
     const Vec smooth = times_sign(at_least(times_sign(x, beta), 0.0f), beta) + excess / beta;
     return select(fma(x, beta, -threshold) > 0.0f, x, smooth);
   }
+  Vec backward(Vec grad, Vec x) const {
+    return select(fma(x, beta, -threshold) > 0.0f, grad, grad * Sigmoid()(x * beta));
+  }
 };
 
 // With e = e^-x, tanh(softplus(x)) = 1 / (e + 1/2 + 1/(2 + 4e)). That takes a division more than
@@ -141,6 +167,15 @@ struct Mish : Activation {
     const Vec floored = at_least(x, -kExpInfinite);
     const Vec e = exp<Precision::kPrecise>(at_most(floored, -kExpZero), Rate(-1));
     return floored / (e + (0.5f + 0.25f / (0.5f + e)));
+  }
+
+  // With e = e^x and n = e·(e + 2), the gate is n / (n + 2) and its derivative 4e·(e + 1) / (n + 2)².
+  Vec backward(Vec grad, Vec x) const {
+    const Vec u = clamp(x, -kFlat, 20.0f);
+    const Vec e = exp(u, Rate(1));
+    const Vec n = e * (e + 2.0f);
+    const Vec inverse = 1.0f / (n + 2.0f);
+    return grad * (fma(4.0f * u, fma(e, e, e) * inverse, n) * inverse);
   }
 };
 

@@ -6,10 +6,12 @@
 namespace act::ACT_ISA {
 
 struct Relu : Activation {
-  static constexpr Traits kTraits{.name = "relu", .never_rounds = true, .has_gate = true};
+  static constexpr Traits kTraits{.name = "relu", .never_rounds = true, .has_gate = true, .saves = Saves::kOutput};
   static double exact(double x, Params /*params*/) { return x < 0 ? 0 : x; }
 
   Vec operator()(Vec x) const { return at_least(x, 0.0f); }
+  Vec backward(Vec grad, Vec x) const { return select(x <= 0.0f, 0.0f, grad); }
+  Vec backward_from_output(Vec grad, Vec y) const { return backward(grad, y); }
 };
 
 struct Relu6 : Activation {
@@ -17,6 +19,8 @@ struct Relu6 : Activation {
   static double exact(double x, Params /*params*/) { return clamp(x, 0, 6); }
 
   Vec operator()(Vec x) const { return clamp(x, 0.0f, 6.0f); }
+  Vec backward(Vec grad, Vec x) const { return select(x <= 0.0f, 0.0f, select(x >= 6.0f, 0.0f, grad)); }
+  Vec backward_from_output(Vec grad, Vec y) const { return backward(grad, y); }
 };
 
 struct Hardtanh : Activation {
@@ -27,6 +31,7 @@ struct Hardtanh : Activation {
   float min_val, max_val;
   explicit Hardtanh(Params p) : min_val(p.first), max_val(p.second) {}
   Vec operator()(Vec x) const { return clamp(x, min_val, max_val); }
+  Vec backward(Vec grad, Vec x) const { return select(x <= min_val, 0.0f, select(x >= max_val, 0.0f, grad)); }
 };
 
 // With a slope of zero the limit at -inf is 0, so x must be made finite before the product.
@@ -41,6 +46,9 @@ struct LeakyRelu : Activation {
   float slope;
   explicit LeakyRelu(Params p) : slope(p.first) {}
   Vec operator()(Vec x) const { return leak(x, slope); }
+  Vec backward(Vec grad, Vec x) const { return select(x > 0.0f, grad, grad * slope); }
+  Vec backward_from_output(Vec grad, Vec y) const { return backward(grad, y); }
+  static bool output_suffices(Params p) { return p.first >= 0; }
 };
 
 struct Threshold : Activation {
@@ -50,6 +58,7 @@ struct Threshold : Activation {
   float threshold, value;
   explicit Threshold(Params p) : threshold(p.first), value(p.second) {}
   Vec operator()(Vec x) const { return select(x <= threshold, value, x); }
+  Vec backward(Vec grad, Vec x) const { return select(x <= threshold, 0.0f, grad); }
 };
 
 struct Hardshrink : Activation {
@@ -60,6 +69,7 @@ struct Hardshrink : Activation {
   float lambd;
   explicit Hardshrink(Params p) : lambd(p.first) {}
   Vec operator()(Vec x) const { return select(abs(x) <= lambd, 0.0f, x); }
+  Vec backward(Vec grad, Vec x) const { return select(abs(x) <= lambd, 0.0f, grad); }
 };
 
 struct Softshrink : Activation {
@@ -72,6 +82,7 @@ struct Softshrink : Activation {
   float lambd;
   explicit Softshrink(Params p) : lambd(p.first) {}
   Vec operator()(Vec x) const { return x - clamp(x, -lambd, lambd); }
+  Vec backward(Vec grad, Vec x) const { return select(abs(x) <= lambd, 0.0f, grad); }
 };
 
 }  // namespace act::ACT_ISA

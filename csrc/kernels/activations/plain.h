@@ -7,20 +7,23 @@
 namespace act::ACT_ISA {
 
 struct Identity : Activation {
-  static constexpr Traits kTraits{.name = "identity", .never_rounds = true};
+  static constexpr Traits kTraits{.name = "identity", .never_rounds = true, .saves = Saves::kNothing};
   static double exact(double x, Params /*params*/) { return x; }
 
   Vec operator()(Vec x) const { return x; }
+  Vec backward(Vec grad, Vec /*x*/) const { return grad; }
 };
 
 struct Affine : Activation {
-  static constexpr Traits kTraits{.name = "affine", .parameters = {{"scale", "1"}, {"shift", "0"}}};
+  static constexpr Traits kTraits{
+      .name = "affine", .parameters = {{"scale", "1"}, {"shift", "0"}}, .saves = Saves::kNothing};
   static double exact(double x, Params p) { return gated(x, p.first) + p.second; }
   static bool vectorizes(Params p) { return p.first != 0; }
 
   float scale, shift;
   explicit Affine(Params p) : scale(p.first), shift(p.second) {}
   Vec operator()(Vec x) const { return fma(x, scale, shift); }
+  Vec backward(Vec grad, Vec /*x*/) const { return grad * scale; }
 };
 
 struct Abs : Activation {
@@ -28,6 +31,7 @@ struct Abs : Activation {
   static double exact(double x, Params /*params*/) { return std::fabs(x); }
 
   Vec operator()(Vec x) const { return abs(x); }
+  Vec backward(Vec grad, Vec x) const { return grad * select(abs(x) > 0.0f, times_sign(1.0f, x), 0.0f); }
 };
 
 struct Square : Activation {
@@ -35,6 +39,7 @@ struct Square : Activation {
   static double exact(double x, Params /*params*/) { return x * x; }
 
   Vec operator()(Vec x) const { return x * x; }
+  Vec backward(Vec grad, Vec x) const { return grad * (x + x); }
 };
 
 struct SquaredRelu : Activation {
@@ -42,24 +47,28 @@ struct SquaredRelu : Activation {
   static double exact(double x, Params /*params*/) { return x < 0 ? 0 : x * x; }
 
   Vec operator()(Vec x) const { return Square()(at_least(x, 0.0f)); }
+  Vec backward(Vec grad, Vec x) const { return select(x <= 0.0f, 0.0f, grad * (x + x)); }
 };
 
 struct Sqrt : Activation {
-  static constexpr Traits kTraits{.name = "sqrt", .cost = Cost::kModerate};
+  static constexpr Traits kTraits{.name = "sqrt", .cost = Cost::kModerate, .saves = Saves::kOutput};
   static double exact(double x, Params /*params*/) { return std::sqrt(x); }
 
   Vec operator()(Vec x) const { return sqrt(x); }
+  Vec backward_from_output(Vec grad, Vec y) const { return grad / (y + y); }
 };
 
 // Half the result is computed, so that the values just under overflow stay finite.
 struct Exp : Activation {
-  static constexpr Traits kTraits{.name = "exp", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr Traits kTraits{
+      .name = "exp", .cost = Cost::kModerate, .flushes_subnormals = true, .saves = Saves::kOutput};
   static double exact(double x, Params /*params*/) { return std::exp(x); }
 
   Vec operator()(Vec x) const {
     const Vec half = exp<Precision::kPrecise, -1>(clamp(x, kExpZero + static_cast<float>(kLn2), kExpInfinite), Rate(1));
     return half + half;
   }
+  Vec backward_from_output(Vec grad, Vec y) const { return grad * y; }
 };
 
 struct Log : Activation {
@@ -67,13 +76,15 @@ struct Log : Activation {
   static double exact(double x, Params /*params*/) { return std::log(x); }
 
   Vec operator()(Vec x) const { return log(x); }
+  Vec backward(Vec grad, Vec x) const { return grad / x; }
 };
 
 struct Round : Activation {
-  static constexpr Traits kTraits{.name = "round", .never_rounds = true, .jumps = true};
+  static constexpr Traits kTraits{.name = "round", .never_rounds = true, .jumps = true, .saves = Saves::kNothing};
   static double exact(double x, Params /*params*/) { return std::nearbyint(x); }
 
   Vec operator()(Vec x) const { return round_to_even(x); }
+  Vec backward(Vec /*grad*/, Vec /*x*/) const { return 0.0f; }
 };
 
 }  // namespace act::ACT_ISA

@@ -7,11 +7,15 @@
 namespace act::ACT_ISA {
 
 struct Tanh : Activation {
-  static constexpr Traits kTraits{
-      .name = "tanh", .cost = Cost::kModerate, .output_range = OutputRange::kMinusOneToOne, .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "tanh",
+                                  .cost = Cost::kModerate,
+                                  .output_range = OutputRange::kMinusOneToOne,
+                                  .flushes_subnormals = true,
+                                  .saves = Saves::kOutput};
   static double exact(double x, Params /*params*/) { return std::tanh(x); }
 
   Vec operator()(Vec x) const { return times_sign(tanh_of_magnitude(abs(x)), x); }
+  Vec backward_from_output(Vec grad, Vec y) const { return grad * fma(-y, y, 1.0f); }
 };
 
 // x - tanh(x) cancels below |x| = 2. There x³ / (x - tanh(x)) is nearly 3 + 1.2·x², and takes few terms.
@@ -35,6 +39,11 @@ struct Tanhshrink : Activation {
     const Vec near = a * (square / fma(square, polynomial(square, kTanhshrink), 3.0f));
     return times_sign(select(a < 2.0f, near, a - tanh_of_magnitude(a)), x);
   }
+
+  Vec backward(Vec grad, Vec x) const {
+    const Vec t = tanh_of_magnitude(abs(x));
+    return grad * (t * t);
+  }
 };
 
 // Past 2^26 the quotient rounds to 1; the bound is there for infinity.
@@ -47,6 +56,11 @@ struct Softsign : Activation {
   Vec operator()(Vec x) const {
     const Vec bounded = clamp(x, -0x1p26f, 0x1p26f);
     return bounded / (1.0f + abs(bounded));
+  }
+
+  Vec backward(Vec grad, Vec x) const {
+    const Vec denominator = 1.0f + abs(x);
+    return grad / (denominator * denominator);
   }
 };
 

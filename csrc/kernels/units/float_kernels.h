@@ -34,13 +34,44 @@ class FloatUnit<T, List<Functions...>> {
   }
 
   template <class F>
+  static void backward(const Block& block, Params params) {
+    with_formula<F>(
+        params, [&](auto formula) { map<T, T, T>(block, [=](Vec grad, Vec x) { return formula.backward(grad, x); }); });
+  }
+
+  template <class F>
+  static void backward_from_output(const Block& block, Params params) {
+    with_formula<F>(params, [&](auto formula) {
+      map<T, T, T>(block, [=](Vec grad, Vec y) { return formula.backward_from_output(grad, y); });
+    });
+  }
+
+  template <class F>
+  static void gate_backward(const Block& block, Params params) {
+    with_formula<F>(params, [&](auto formula) {
+      map<T, T, T, T>(block, [=](Vec grad, Vec x, Vec up) { return formula.backward(grad * up, x); });
+    });
+  }
+
+  template <class F>
   static constexpr FunctionKernels kernels_of() {
     FunctionKernels kernels{};
     kernels.forward = forward<F>;
+    if constexpr (F::kTraits.saves != Saves::kOutput) {
+      kernels.backward = backward<F>;
+    }
+    if constexpr (requires { &F::backward_from_output; }) {
+      kernels.backward_from_output = backward_from_output<F>;
+    }
     if constexpr (F::kTraits.has_gate) {
       kernels.gate = gate<F>;
+      kernels.gate_backward = gate_backward<F>;
     }
     return kernels;
+  }
+
+  static void prelu_backward(const Block& block, Params /*params*/) {
+    map<T, T, T, T>(block, [](Vec grad, Vec x, Vec weight) { return select(x > 0.0f, grad, grad * weight); });
   }
 
   static void prelu(const Block& block, Params /*params*/) { map<T, T, T>(block, Prelu()); }
@@ -55,8 +86,12 @@ class FloatUnit<T, List<Functions...>> {
   static constexpr FunctionKernels kFunctions[] = {kernels_of<Functions>()...};
 
  public:
-  static constexpr FloatKernels kKernels = {
-      .isa = ACT_ISA_NAME, .functions = kFunctions, .prelu = prelu, .widen = widen, .narrow = narrow};
+  static constexpr FloatKernels kKernels = {.isa = ACT_ISA_NAME,
+                                            .functions = kFunctions,
+                                            .prelu = prelu,
+                                            .prelu_backward = prelu_backward,
+                                            .widen = widen,
+                                            .narrow = narrow};
 };
 
 }  // namespace act::ACT_ISA

@@ -1,0 +1,100 @@
+"""Trains two small models from one seed, on PyTorch's backward kernels and on ours."""
+
+import copy
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+import torch_act
+from torch_act._timing import pin_heap
+
+STEPS = 30
+Task = tuple[nn.Module, Tensor, Tensor]
+
+
+class GatedMlp(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gate, self.up, self.down = (
+            nn.Linear(width, 4 * width),
+            nn.Linear(width, 4 * width),
+            nn.Linear(4 * width, width),
+        )
+        self.act = nn.SiLU()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.down(self.act(self.gate(x)) * self.up(x))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attention, self.mlp = nn.MultiheadAttention(width, 2, batch_first=True), GatedMlp(width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.attention(x, x, x, need_weights=False)[0]
+        return x + self.mlp(F.layer_norm(x, x.shape[-1:]))
+
+
+def transformer() -> Task:
+    tokens = torch.randint(10, (32, 32))
+    model = nn.Sequential(nn.Embedding(10, 48), Block(48), Block(48), nn.Flatten(), nn.Linear(32 * 48, 10))
+    return model, tokens, tokens[:, 0]
+
+
+def conv_net() -> Task:
+    images = torch.randn(16, 3, 32, 32)
+    layers = nn.Conv2d(3, 16, 3), nn.Mish(), nn.Conv2d(16, 16, 3), nn.BatchNorm2d(16), nn.ELU(inplace=True)
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(16 * 28 * 28, 2)), images, (images.mean((1, 2, 3)) > 0).long()
+
+
+class Run(NamedTuple):
+    losses: Tensor
+    step_seconds: float
+    saved_bytes: int
+
+
+def saved_bytes(forward: Callable[[], Tensor]) -> int:
+    storages = {}
+
+    def note(tensor: Tensor) -> Tensor:
+        storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor.detach()
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        forward()
+    return sum(storages.values())
+
+
+def train(model: nn.Module, inputs: Tensor, labels: Tensor) -> Run:
+    optimizer, losses, seconds = torch.optim.SGD(model.parameters(), lr=1e-3), [], []
+    for _ in range(STEPS):
+        start = time.perf_counter()
+        optimizer.zero_grad()
+        loss = F.cross_entropy(model(inputs), labels)
+        loss.backward()
+        optimizer.step()
+        seconds.append(time.perf_counter() - start)
+        losses.append(loss.detach())
+    return Run(torch.stack(losses), sorted(seconds)[STEPS // 2], saved_bytes(lambda: model(inputs)))
+
+
+if __name__ == "__main__":
+    pin_heap()
+    torch.manual_seed(0)
+    for task in (transformer, conv_net):
+        model, inputs, labels = task()
+        native = train(torch_act.optimize(copy.deepcopy(model), training=True), inputs, labels)
+        stock = train(model, inputs, labels)
+        torch.testing.assert_close(native.losses, stock.losses, rtol=1e-4, atol=1e-6)
+        print(
+            f"{task.__name__}: the two loss curves differ by at most {(native.losses - stock.losses).abs().max():.0e}"
+        )
+        for name, run in ("stock", stock), ("native", native):
+            print(
+                f"  {name:7} loss {run.losses[0]:.5f} to {run.losses[-1]:.5f}, {run.step_seconds * 1e3:.1f} ms a step, {run.saved_bytes / 1e6:.1f} MB saved"
+            )
