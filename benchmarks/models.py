@@ -73,10 +73,9 @@ def difference(ours: Any, stock: Any) -> str:
 
 def eager(model: torch.nn.Module, x: torch.Tensor) -> str:
     result, expected = torch_act.profile(model, x), model(x)
-    return (
-        f"stock {result.stock_seconds * 1e3:7.1f} ms  optimized {result.optimized_seconds * 1e3:7.1f} ms"
-        f"  gain {result.gain:.2f}x  ceiling {result.ceiling:.2f}x  {difference(torch_act.optimize(model)(x), expected)}"
-    )
+    times = f"stock {result.stock_seconds * 1e3:7.1f} ms  optimized {result.optimized_seconds * 1e3:7.1f} ms"
+    agreement = difference(torch_act.optimize(model)(x), expected)
+    return f"{times}  gain {result.gain:.2f}x  ceiling {result.ceiling:.2f}x  {agreement}"
 
 
 def compiled(model: torch.nn.Module, x: torch.Tensor) -> str:
@@ -84,7 +83,8 @@ def compiled(model: torch.nn.Module, x: torch.Tensor) -> str:
     optimized = torch_act.optimize(copy.deepcopy(model, {id(p): p for p in model.parameters()}))
     variants = torch.compile(model), torch.compile(optimized), torch.compile(model, backend="torch_act")
     stock, layers, backend = time_in_turn([partial(variant, x) for variant in variants], rounds=21)
-    return f"stock {stock * 1e3:7.1f} ms  our layers {stock / layers:.2f}x  our backend {stock / backend:.2f}x  {difference(variants[2](x), model(x))}"
+    gains = f"our layers {stock / layers:.2f}x  our backend {stock / backend:.2f}x"
+    return f"stock {stock * 1e3:7.1f} ms  {gains}  {difference(variants[2](x), model(x))}"
 
 
 def main() -> None:

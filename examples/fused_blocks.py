@@ -36,9 +36,9 @@ def convolution() -> tuple[Block, Block]:
     norm(conv(x))
     norm.eval()
     # In eval mode, BatchNorm is a scale and a shift for each channel.
-    assert norm.running_mean is not None and norm.running_var is not None
-    scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-    operands = [vector.view(-1, 1, 1) for vector in (scale, norm.bias - norm.running_mean * scale)]
+    mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+    scale = norm.weight * (variance + norm.eps).rsqrt()
+    operands = [vector.view(-1, 1, 1) for vector in (scale, norm.bias - mean * scale)]
     add_to_residual = Chain(Mul(), Add(), nn.SiLU(), Sum())
     return lambda: x + F.silu(norm(conv(x))), lambda: add_to_residual(conv(x), operands, out=x.clone())
 

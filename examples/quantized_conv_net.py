@@ -46,7 +46,7 @@ def main() -> None:
     exact = network(nn.SiLU)(images)
     stock = quantize(network(silu_in_float), calibration, with_torch_act=False)
     ours = quantize(network(nn.SiLU), calibration, with_torch_act=True)
-    print(ours[2], ours[4], sep="\n")
+    print(ours.get_submodule("2"), ours.get_submodule("4"), sep="\n")
     times = time_in_turn([partial(stock, images), partial(ours, images)])
     for name, model, seconds in zip(("stock", "torch_act"), (stock, ours), times, strict=True):
         error = (model(images) - exact).norm() / exact.norm()

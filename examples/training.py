@@ -96,5 +96,6 @@ if __name__ == "__main__":
         )
         for name, run in ("stock", stock), ("native", native):
             print(
-                f"  {name:7} loss {run.losses[0]:.5f} to {run.losses[-1]:.5f}, {run.step_seconds * 1e3:.1f} ms a step, {run.saved_bytes / 1e6:.1f} MB saved"
+                f"  {name:7} loss {run.losses[0]:.5f} to {run.losses[-1]:.5f},"
+                f" {run.step_seconds * 1e3:.1f} ms a step, {run.saved_bytes / 1e6:.1f} MB saved"
             )

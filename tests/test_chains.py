@@ -307,7 +307,8 @@ def test_quantized_residual_is_within_one_code(isa, dtypes, unit):
     assert (out.int() - encode(truth, scales[2], 1, out.dtype)).abs().max() <= 1
 
 
-def test_quantized_sum_reads_codes():
+@pytest.mark.parametrize("transform", ["deepcopy", "compile"])
+def test_quantized_sum_reads_codes(transform):
     x, out = random_codes(torch.int8, 2, 500)
     expected = encode(decode(x, 0.25, 0).relu() + decode(out, 0.5, 7), 0.5, 7, torch.int8)
 
@@ -315,8 +316,7 @@ def test_quantized_sum_reads_codes():
         return chain.quantized(x, out=out, input_scale=0.25, output_scale=0.5, output_zero_point=7)
 
     chain = Chain(nn.ReLU(), Sum(0.5, 7))
-    for call in (accumulate, torch.compile(accumulate, fullgraph=True)):
-        assert torch.equal(call(x, out.clone()), expected)
+    assert torch.equal(TRANSFORMS[transform](accumulate)(x, out), expected)
 
 
 def test_quantized_tensors_bring_their_scales():

@@ -41,7 +41,20 @@ def test_fuses_norms_sums_and_gates(pair):
     assert_agree(stock, ours)
     x = values(2, 3, 5, 6)
     assert not {"aten::batch_norm", "aten::add_", "aten::mul", "aten::pow"} & set(operators_run_by(lambda: ours(x)))
-    assert_expected_inline(summary(ours), """""")
+    assert_expected_inline(
+        summary(ours),
+        """\
+1 x Mish: replaced by mish, fused with BatchNorm
+    2
+1 x SpelledOutGelu: replaced by gelu(tanh)
+    7
+1 x SiLU: replaced by silu, fused with BatchNorm
+    3.act
+1 x ReLU: replaced by relu, fused with a sum
+    4.act
+1 x SiLU: replaced by silu, fused with its gate
+    5.act""",
+    )
 
 
 def test_without_fusion():
@@ -228,7 +241,7 @@ def test_real_checkpoint():
     model, tokens = transformers.AutoModel.from_pretrained("distilbert/distilgpt2"), torch.arange(100, 120)[None]
     expected = model(tokens).last_hidden_state
     torch.testing.assert_close(optimize(model)(tokens).last_hidden_state, expected, rtol=1e-4, atol=1e-4)
-    assert summary(model).startswith("6 × NewGELUActivation: replaced by gelu(tanh)")
+    assert summary(model).startswith("6 x NewGELUActivation: replaced by gelu(tanh)")
 
 
 def test_torch_transformer_layers():

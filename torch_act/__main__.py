@@ -18,9 +18,8 @@ def cpu_name() -> str:
 
 def main() -> None:
     dtypes = torch.float32, torch.bfloat16, torch.float16, torch.int8
-    print(
-        f"torch_act {importlib.metadata.version('torch_act')}, torch {torch.__version__}, Python {platform.python_version()}"
-    )
+    version = importlib.metadata.version("torch_act")
+    print(f"torch_act {version}, torch {torch.__version__}, Python {platform.python_version()}")
     print(f"CPU: {cpu_name()}")
     print(f"instruction set: {torch_act.isa()}, of {', '.join(torch_act.available_isas())}")
     print(f"kernels: {', '.join(torch_act.kernel_name('gelu', dtype) for dtype in dtypes)}")

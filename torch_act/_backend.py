@@ -102,12 +102,13 @@ def _evaluate(source: fx.Node, formula: list[fx.Node], x: Tensor) -> object:
 
 def _hints(node: fx.Node) -> dict[str, object]:
     names = parameter_names(_name(node)) if _name(node) in _ACTIVATIONS else []
-    return dict(zip(names, node.args[1:], strict=False)) | node.kwargs
+    return {**dict(zip(names, node.args[1:], strict=False)), **node.kwargs}
 
 
 def _find_activation(end: fx.Node) -> tuple[fx.Node, list[fx.Node], Activation] | None:
     """The longest run of elementwise nodes up to `end` that has one source and computes an activation."""
-    found, formula, frontier = None, [], {end}
+    formula: list[fx.Node] = []
+    found, frontier = None, {end}
     while frontier and len(formula) < _LONGEST_FORMULA:
         node = max(frontier)
         is_private = node is end or all(user in formula for user in node.users)
@@ -143,6 +144,7 @@ def _rewrite(graph: fx.Graph, source: fx.Node, formula: list[fx.Node], activatio
     """Takes in a sum before the activation, and a sum or product after it."""
     act, end = torch.ops.act, max(formula)
     steps, operands = [str(activation)], []
+    arguments: tuple[Any, ...]
     target, arguments = getattr(act, activation.name + "_" * _may_mutate(end)).default, (source, *activation.parameters)
     if not _may_mutate(end):
         if all(user in formula for user in source.users) and not _mutation_between([source, end]):

@@ -1,6 +1,5 @@
 """Subclasses made at run time, so that a changed module stays an instance of its own class."""
 
-import functools
 from typing import Any
 
 import torch
@@ -17,12 +16,17 @@ def _reduce(module: torch.nn.Module, _protocol: int) -> tuple[Any, ...]:
     return new_blend, recipe_of(type(module)), module.__getstate__()
 
 
-@functools.cache
+_BLENDS: dict[tuple[Recipe, Recipe], type[torch.nn.Module]] = {}
+
+
 def blend(ours: Recipe, theirs: Recipe) -> type[torch.nn.Module]:
     """A subclass of both under the name of `theirs`, which is left as it is."""
+    if (ours, theirs) in _BLENDS:
+        return _BLENDS[ours, theirs]
     first, second = (blend(*part) if isinstance(part, tuple) else part for part in (ours, theirs))
     members = {"__module__": second.__module__, "__qualname__": second.__qualname__, "__reduce_ex__": _reduce}
-    return type(second)(second.__name__, (first, second), members | {"_torch_act_recipe": (ours, theirs)})
+    blended = type(second)(second.__name__, (first, second), members | {"_torch_act_recipe": (ours, theirs)})
+    return _BLENDS.setdefault((ours, theirs), blended)
 
 
 # Pickles refer to this function, and to the classes in a recipe, by name.

@@ -45,7 +45,7 @@ class Plan:
 
     def _make(self, module: torch.nn.Module) -> None:
         # A BatchNorm in training is watched too, since it can be fused after eval().
-        watched = [
+        watched: list[torch.nn.Module] = [
             child
             for child in module.children()
             if isinstance(child, torch.nn.modules.batchnorm._BatchNorm) and child.training

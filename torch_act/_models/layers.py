@@ -44,6 +44,9 @@ class Native(torch.nn.Module):
 
 # These keep their base's attributes and `state_dict`, which differ from torch_act.quantized's.
 class QuantizedHardswish(stock_quantized.Hardswish):
+    scale: Tensor
+    zero_point: Tensor
+
     def forward(self, input: Tensor) -> Tensor:
         return quantized.hardswish(input, None, None, float(self.scale), int(self.zero_point))
 
@@ -54,6 +57,9 @@ class QuantizedELU(stock_quantized.ELU):
 
 
 class QuantizedLeakyReLU(stock_quantized.LeakyReLU):
+    scale: Tensor
+    zero_point: Tensor
+
     def forward(self, input: Tensor) -> Tensor:
         return quantized.leaky_relu(
             input, float(self.negative_slope), None, None, float(self.scale), int(self.zero_point)

@@ -138,7 +138,7 @@ def summary(model: Module) -> str:
         if (fate := _fate(layer, parent, name)) is not None:
             groups.setdefault(f"{type(layer).__name__}: {fate}", []).append(path)
     lines = [
-        f"{len(paths)} × {text}\n    {', '.join(paths[:3])}{', ...' * (len(paths) > 3)}"
+        f"{len(paths)} x {text}\n    {', '.join(paths[:3])}{', ...' * (len(paths) > 3)}"
         for text, paths in groups.items()
     ]
     return (

@@ -66,23 +66,18 @@ class Fuser:
         # PReLU has a tensor for a parameter, and logsigmoid a layout of its own.
         if activation is None or activation.name in ("prelu", "logsigmoid") or len(node.args) != 1:
             return
-        source = node.args[0]
-        if isinstance(source, fx.Node) and len(source.users) == 1 and self._can_delay(source, node):
-            if (statistics := self._statistics(source)) is not None:
-                return self._replace(source, node, node, "BatchNorm", sites.normalize_then_activate, *statistics)
-            if self._is_plain_sum(source):
-                return self._replace(
-                    source, node, node, "a sum", sites.add_then_activate, *source.args, source.target is operator.iadd
-                )
-        user = next(iter(node.users), None)
-        is_gate = (
-            len(node.users) == 1 and user is not None and user.target is operator.mul and len(user.all_input_nodes) == 2
-        )
-        if user is not None and is_gate and not layer.inplace and self._can_delay(node, user):
-            up_comes_first = user.args[1] is node
-            self._replace(
-                node, user, node, "its gate", sites.gate, source, user.args[not up_comes_first], up_comes_first
-            )
+        source: Any = node.args[0]
+        is_private = isinstance(source, fx.Node) and len(source.users) == 1 and self._can_delay(source, node)
+        user: Any = next(iter(node.users)) if len(node.users) == 1 else None
+        is_gate = user is not None and user.target is operator.mul and len(user.all_input_nodes) == 2
+        if is_private and (statistics := self._statistics(source)) is not None:
+            self._replace(source, node, node, "BatchNorm", sites.normalize_then_activate, *statistics)
+        elif is_private and self._is_plain_sum(source):
+            in_place = source.target is operator.iadd
+            self._replace(source, node, node, "a sum", sites.add_then_activate, *source.args, in_place)
+        elif is_gate and not layer.inplace and self._can_delay(node, user):
+            up_is_first = user.args[1] is node
+            self._replace(node, user, node, "its gate", sites.gate, source, user.args[not up_is_first], up_is_first)
 
     def _is_plain_sum(self, node: fx.Node) -> bool:
         """An in-place sum counts only if no one could miss its effect on the left operand."""

@@ -19,7 +19,7 @@ BUDGET_SECONDS = 3.0
 
 @dataclass(frozen=True)
 class Profile:
-    """Seconds for one call of a model, without and with `optimize`, and the share of the former in activation layers."""
+    """Seconds for one call, without and with `optimize`, and the activation layers' share of the former."""
 
     stock_seconds: float
     optimized_seconds: float
@@ -36,8 +36,10 @@ class Profile:
 
     def __str__(self) -> str:
         return (
-            f"stock {self.stock_seconds * 1e3:.3g} ms, optimized {self.optimized_seconds * 1e3:.3g} ms: a gain of {self.gain:.2f}x\n"
-            f"activation layers take {self.activation_share:.1%} of stock's time; without them it would gain {self.ceiling:.2f}x"
+            f"stock {self.stock_seconds * 1e3:.3g} ms, optimized {self.optimized_seconds * 1e3:.3g} ms:"
+            f" a gain of {self.gain:.2f}x\n"
+            f"activation layers take {self.activation_share:.1%} of stock's time;"
+            f" without them it would gain {self.ceiling:.2f}x"
         )
 
 

@@ -39,7 +39,7 @@ _HIDDEN_FLOW = {
 }
 # Names by which torch code asks about global state, or about the type of a tensor.
 _QUESTIONS = ("is_", "get_", "set_", "are_", "_C", "backends", "distributed", "__class__")
-_CONSTANTS = bool | int | float | str | torch.dtype | type(None)
+_CONSTANTS = (bool, int, float, str, torch.dtype, type(None))
 
 
 class Untraceable(Exception):
