@@ -57,7 +57,8 @@ format: $(VENV)/.with-lint
 	clang-format -i $(CPP)
 
 benchmark: build
-	python benchmarks/kernels.py
+	python benchmarks/functions.py
+	python benchmarks/quantized.py
 
 coefficients: $(VENV)/.with-fit $(VENV)/.with-lint
 	python tools/fit_coefficients.py

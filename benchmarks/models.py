@@ -71,17 +71,21 @@ def difference(ours: Any, stock: Any) -> str:
     return f"outputs differ by {(ours - stock).float().norm() / stock.float().norm():.0e}"
 
 
+def optimized_copy(model: torch.nn.Module) -> torch.nn.Module:
+    return torch_act.optimize(copy.deepcopy(model, {id(parameter): parameter for parameter in model.parameters()}))
+
+
 def eager(model: torch.nn.Module, x: torch.Tensor) -> str:
-    result, expected = torch_act.profile(model, x), model(x)
-    times = f"stock {result.stock_seconds * 1e3:7.1f} ms  optimized {result.optimized_seconds * 1e3:7.1f} ms"
-    agreement = difference(torch_act.optimize(model)(x), expected)
-    return f"{times}  gain {result.gain:.2f}x  ceiling {result.ceiling:.2f}x  {agreement}"
+    estimate, optimized = torch_act.profile(model, x), optimized_copy(model)
+    rounds = max(7, min(101, int(5 / estimate.stock_seconds)))
+    stock, ours = time_in_turn([partial(model, x), partial(optimized, x)], rounds)
+    gains = f"gain {stock / ours:.2f}x  ceiling {estimate.ceiling:.2f}x"
+    return f"stock {stock * 1e3:7.1f} ms  optimized {ours * 1e3:7.1f} ms  {gains}  {difference(optimized(x), model(x))}"
 
 
 def compiled(model: torch.nn.Module, x: torch.Tensor) -> str:
     torch.compiler.reset()
-    optimized = torch_act.optimize(copy.deepcopy(model, {id(p): p for p in model.parameters()}))
-    variants = torch.compile(model), torch.compile(optimized), torch.compile(model, backend="torch_act")
+    variants = torch.compile(model), torch.compile(optimized_copy(model)), torch.compile(model, backend="torch_act")
     stock, layers, backend = time_in_turn([partial(variant, x) for variant in variants], rounds=21)
     gains = f"our layers {stock / layers:.2f}x  our backend {stock / backend:.2f}x"
     return f"stock {stock * 1e3:7.1f} ms  {gains}  {difference(variants[2](x), model(x))}"

@@ -280,3 +280,17 @@ def test_command_line_report():
     assert f"instruction set: {torch_act.isa()}" in subprocess.check_output(
         [sys.executable, "-m", "torch_act"], text=True
     )
+
+
+@pytest.mark.parametrize("shape", [(2, 5), (2, 5, 31), (3, 5, 7, 7), (1, 5, 70, 90), (0, 5, 8, 8), (2, 5, 3, 4, 5)])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_fused_batch_norm_on_any_shape(shape, threads):
+    norm = {2: nn.BatchNorm1d, 3: nn.BatchNorm1d, 4: nn.BatchNorm2d, 5: nn.BatchNorm3d}[len(shape)](5)
+    for tensor in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+        tensor.uniform_(0.5, 2)
+    stock = nn.Sequential(norm, nn.ELU(0.3)).eval()
+    ours, x = optimize(copy.deepcopy(stock)), values(*shape)
+    torch.set_num_threads(threads)
+    for view in (x, x.movedim(1, -1).contiguous().movedim(-1, 1)):
+        assert our_operators_run_by(lambda view=view: ours(view)) == ["act::_batch_norm_then"]
+        torch.testing.assert_close(ours(view), stock(view))

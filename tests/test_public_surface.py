@@ -4,6 +4,7 @@ Accept an addition with EXPECTTEST_ACCEPT=1.
 """
 
 import inspect
+import re
 
 import torch
 from expecttest import assert_expected_inline
@@ -24,7 +25,7 @@ def signatures(module):
 
 
 def test_schemas():
-    schemas = sorted(str(schema) for schema in torch._C._jit_get_all_schemas() if schema.name.startswith("act::"))
+    schemas = sorted(str(schema) for schema in torch._C._jit_get_all_schemas() if re.match("act::[a-z]", schema.name))
     assert_expected_inline(
         "\n".join(schemas),
         """\

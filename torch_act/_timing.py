@@ -17,14 +17,16 @@ def _seconds_per_call(call: Call, repeats: int) -> float:
 
 
 def time_in_turn(calls: Sequence[Call], rounds: int = 15, turn_seconds: float = 0.003) -> list[float]:
-    """The median seconds per call of each of `calls`, which take turns so that all meet the same noise."""
+    """The typical seconds per call of each of `calls`, which take turns so that all meet the same noise."""
     for call in calls:
         call()
     repeats = [max(1, round(turn_seconds / _seconds_per_call(call, 1))) for call in calls]
     times = [
         [_seconds_per_call(call, count) for call, count in zip(calls, repeats, strict=True)] for _ in range(rounds)
     ]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+    # Ratios within a round drift less than times do.
+    unit = statistics.median(turns[0] for turns in times)
+    return [unit * statistics.median(turns[k] / turns[0] for turns in times) for k in range(len(calls))]
 
 
 def pin_heap() -> None:

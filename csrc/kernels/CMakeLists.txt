@@ -22,7 +22,7 @@ function(act_add_isa isa header vector_bytes)
   add_library(act_${isa} OBJECT ${arg_UNITS})
   act_isa_definitions(definitions ${isa} ${header} ${vector_bytes})
   target_compile_definitions(act_${isa} PRIVATE ${definitions})
-  target_compile_options(act_${isa} PRIVATE -fno-math-errno -fvisibility=hidden -Wno-psabi ${arg_FLAGS})
+  target_compile_options(act_${isa} PRIVATE -fno-math-errno -fno-strict-aliasing -fvisibility=hidden -Wno-psabi ${arg_FLAGS})
   target_sources(act_kernels PRIVATE $<TARGET_OBJECTS:act_${isa}>)
 endfunction()
 

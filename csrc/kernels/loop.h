@@ -8,11 +8,6 @@
 
 namespace act::ACT_ISA {
 
-// A bfloat16 output whose values are known to need no rounding.
-enum class ExactBFloat16 : std::uint16_t {};
-
-inline void store(ExactBFloat16* to, Pair x) { store_truncated(reinterpret_cast<BFloat16*>(to), x); }
-
 template <class T>
 T* row_of(Stream stream, std::size_t row) {
   return reinterpret_cast<T*>(stream.data + (static_cast<std::ptrdiff_t>(row) * stream.row_stride));

@@ -51,9 +51,4 @@ def normalize_then_activate(
 ) -> Tensor:
     if not (all(map(_suits_chain, (x, mean, var, weight, bias))) and x.shape[1:2] == mean.shape):
         return activation(F.batch_norm(x, mean, var, weight, bias, False, 0.0, eps))
-    # Nothing is cached, so no change to the statistics or weights can be missed.
-    deviation = _C.chain(var, f"add({eps});sqrt", [], [], torch.float32, False)
-    scale = _C.chain(weight, "div", [deviation], [], torch.float32, False)
-    shift = _C.chain(mean, "mul;mul(-1);add", [scale, bias], [], torch.float32, False)
-    shape = (-1,) + (1,) * (x.dim() - 2)
-    return _C.chain(x, "mul;add;" + step, [scale.view(shape), shift.view(shape)], [], None, False)
+    return _C._batch_norm_then(x, mean, var, weight, bias, eps, step, False)

@@ -51,8 +51,7 @@ inline void store_truncated(BFloat16* to, Pair x) {
 }
 
 #ifdef __AVX512BF16__
-// Flushes subnormals, which the accuracy promise allows.
-inline void store(BFloat16* to, Pair x) { write(to, _mm512_cvtne2ps_pbh(x.high.raw, x.low.raw)); }
+inline void store(FlushedBFloat16* to, Pair x) { write(to, _mm512_cvtne2ps_pbh(x.high.raw, x.low.raw)); }
 #endif
 
 #ifdef __AVX512VBMI__

@@ -91,7 +91,7 @@ inline Pair load(const BFloat16* from) {
   return {from_bits(detail::load_widened(from) << 16), from_bits(detail::load_widened(from + kLanes) << 16)};
 }
 
-// An instruction set that can round to bfloat16 overloads store() as well.
+// An instruction set that can round to bfloat16 also has a store() to FlushedBFloat16.
 inline void store_truncated(BFloat16* to, Pair x) {
   detail::store_narrowed(to, bits(x.low) >> 16);
   detail::store_narrowed(to + kLanes, bits(x.high) >> 16);

@@ -64,6 +64,10 @@ struct Pair {
   Vec high;
 };
 
+// bfloat16 outputs that allow a cheaper store: no value needs rounding, or subnormals may become zero.
+enum class ExactBFloat16 : std::uint16_t {};
+enum class FlushedBFloat16 : std::uint16_t {};
+
 inline constexpr std::size_t kPairLanes = 2 * kLanes;
 
 inline Bits bits(Vec x) { return bit_cast<Bits>(x.raw); }

@@ -13,6 +13,10 @@ struct KeepSubnormals {};
 template <class F>
 using SubnormalMode = std::conditional_t<F::kTraits.flushes_subnormals, FlushSubnormals, KeepSubnormals>;
 
+template <class F>
+using BFloat16Result = std::conditional_t<F::kTraits.never_rounds, ExactBFloat16,
+                                          std::conditional_t<F::kTraits.flushes_subnormals, FlushedBFloat16, BFloat16>>;
+
 template <class T, class = Activations>
 class FloatUnit;
 
@@ -22,7 +26,7 @@ class FloatUnit<T, List<Functions...>> {
 
   template <class F>
   static void forward(const Block& block, Params params) {
-    using Result = std::conditional_t<kIsBFloat16 && F::kTraits.never_rounds, ExactBFloat16, T>;
+    using Result = std::conditional_t<kIsBFloat16, BFloat16Result<F>, T>;
     [[maybe_unused]] const SubnormalMode<F> mode;
     with_formula<F>(params, [&](auto formula) { map<Result, T>(block, formula); });
   }

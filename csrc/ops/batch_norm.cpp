@@ -1,0 +1,132 @@
+// An eval-mode BatchNorm and then an activation, for the models that torch_act.optimize has fused.
+// It is private, and never reaches a saved graph.
+#include <ATen/EmptyTensor.h>
+#include <ATen/Parallel.h>
+#include <ATen/ops/batch_norm.h>
+
+#include <cmath>
+
+#include "kernels/catalog.h"
+#include "kernels/isa.h"
+#include "ops/chain_parser.h"
+#include "ops/dtype.h"
+#include "ops/prelu.h"
+#include "ops/program_task.h"
+#include "ops/stock.h"
+#include "ops/traversal.h"
+
+namespace act {
+namespace {
+
+// Below this, a kernel call for each plane costs more than a chain's buffers do.
+constexpr std::int64_t kSmallestPlane = 32;
+// Planes are activated in groups of about this many elements, which are still in L1.
+constexpr std::int64_t kGroup = 4096;
+
+class BatchNormTask final : public Task {
+ public:
+  BatchNormTask(Arguments arguments, Label label)
+      : self_(arguments[0].toTensor()), vectors_(arguments.slice(1, 4)), eps_(arguments[5].toDouble()), label_(label) {
+    const auto steps = parse_chain(arguments[6].toStringRef(), label);
+    TORCH_CHECK(steps.size() == 1 && steps[0].kind == Step::kFunction, label, "step must be one function");
+    activation_ = steps[0];
+    for (const c10::IValue& vector : vectors_) {
+      TORCH_CHECK(self_.dim() > 1 && vector.toTensor().sym_sizes() == self_.sym_sizes().slice(1, 1), label,
+                  "a vector has shape ", vector.toTensor().sym_sizes(), ", but the input ", self_.sym_sizes());
+    }
+  }
+
+  ResultType result_type() const override { return ResultType::of(self_); }
+  at::Tensor allocate() const override { return allocate_like(self_, self_.scalar_type()); }
+
+  at::Tensor stock() const override {
+    const at::Tensor normal = at::batch_norm(self_, vector(kWeight), vector(kBias), vector(kMean), vector(kVariance),
+                                             /*training=*/false, /*momentum=*/0, eps_, /*cudnn_enabled=*/true);
+    return stock_of(*activation_.function).call(normal, scalars_of(activation_));
+  }
+
+  bool is_served() const override {
+    const auto suits = [&](const c10::IValue& value) {
+      return has_float_kernel(value.toTensor()) && value.toTensor().is_cpu();
+    };
+    return has_float_kernel(self_) && std::all_of(vectors_.begin(), vectors_.end(), suits);
+  }
+
+  void run(const at::Tensor& out) const override {
+    // Nothing is cached, so no change to the statistics or weights can be missed.
+    const std::int64_t channels = self_.size(1);
+    const at::Tensor scale = widened(vector(kVariance));
+    const at::Tensor shift = widened(vector(kMean));
+    const at::Tensor weight = widened(vector(kWeight));
+    const at::Tensor bias = widened(vector(kBias));
+    auto* scales = scale.mutable_data_ptr<float>();
+    auto* shifts = shift.mutable_data_ptr<float>();
+    const auto* weights = weight.const_data_ptr<float>();
+    const auto* biases = bias.const_data_ptr<float>();
+    for (std::int64_t c = 0; c < channels; ++c) {
+      scales[c] = weights[c] / std::sqrt(scales[c] + static_cast<float>(eps_));
+      shifts[c] = biases[c] - (shifts[c] * scales[c]);
+    }
+
+    const std::int64_t plane = out.numel() / std::max<std::int64_t>(1, self_.size(0) * channels);
+    if (self_.scalar_type() == at::kFloat && self_.is_contiguous() && out.is_contiguous() && plane >= kSmallestPlane) {
+      run_by_plane(out, plane, scales, shifts);
+      return;
+    }
+    const auto step = [](const char* name) { return Step{.kind = Step::kWithOperand, .binary = find_binary(name)}; };
+    const auto operand = [&](const at::Tensor& values, std::size_t index) {
+      return Operand{along_channels(self_, values, label_), {kFloat32}, index};
+    };
+    make_program_task({self_, {step("mul"), step("add"), activation_}, {operand(scale, 0), operand(shift, 1)}}, label_)
+        ->run(out);
+  }
+
+ private:
+  enum Vector : std::uint8_t { kMean, kVariance, kWeight, kBias };
+
+  const at::Tensor& vector(Vector which) const { return vectors_[which].toTensor(); }
+
+  static at::Tensor widened(const at::Tensor& values) {
+    at::Tensor copy = at::detail::empty_cpu(values.sizes(), at::kFloat);
+    const Kernel widen = kernels().floats[float_type(values.scalar_type())]->widen;
+    for_each_block({.operands = {&copy, &values}}, [&](const Block& block) { widen(block, {}); });
+    return copy;
+  }
+
+  void run_by_plane(const at::Tensor& out, std::int64_t plane, const float* scales, const float* shifts) const {
+    static const std::size_t affine_index = find_function("affine")->index;
+    const Kernel affine = kernels().floats[kFloat32]->functions[affine_index].forward;
+    const auto activate = [unary = activation_.unary()](const Block& block, Params) {
+      evaluate(unary, kFloat32, block);
+    };
+    const auto* x = self_.const_data_ptr<float>();
+    auto* y = out.mutable_data_ptr<float>();
+    const std::int64_t channels = self_.size(1);
+    at::parallel_for(0, out.numel(), 4 * kGroup, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t first = begin; first < end; first += kGroup) {
+        const std::int64_t last = std::min(first + kGroup, end);
+        for (std::int64_t i = first, row = first / plane; i < last; i = ++row * plane) {
+          const std::int64_t c = row % channels;
+          run_flat(affine, Params{scales[c], shifts[c]}, std::min(last, (row + 1) * plane) - i, y + i, x + i);
+        }
+        run_flat(activate, {}, last - first, y + first, y + first);
+      }
+    });
+  }
+
+  const at::Tensor& self_;
+  Arguments vectors_;
+  double eps_;
+  Label label_;
+  Step activation_{};
+};
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(act, library) {
+  define(library,
+         {"_batch_norm_then", "Tensor self, Tensor mean, Tensor var, Tensor weight, Tensor bias, float eps, str step",
+          [](Arguments arguments, Label label) { return std::make_unique<BatchNormTask>(arguments, label); }});
+}
+
+}  // namespace act
