@@ -73,12 +73,13 @@ class BatchNormTask final : public Task {
       run_by_plane(out, plane, scales, shifts);
       return;
     }
-    const auto step = [](const char* name) { return Step{.kind = Step::kWithOperand, .binary = find_binary(name)}; };
-    const auto operand = [&](const at::Tensor& values, std::size_t index) {
-      return Operand{along_channels(self_, values, label_), {kFloat32}, index};
-    };
-    make_program_task({self_, {step("mul"), step("add"), activation_}, {operand(scale, 0), operand(shift, 1)}}, label_)
-        ->run(out);
+    Recipe recipe{.input = self_};
+    for (const auto& [name, values] : {std::pair("mul", &scale), std::pair("add", &shift)}) {
+      recipe.operands.push_back({along_channels(self_, *values, label_), {kFloat32}, recipe.steps.size()});
+      recipe.steps.push_back({.kind = Step::kWithOperand, .binary = find_binary(name)});
+    }
+    recipe.steps.push_back(activation_);
+    make_program_task(std::move(recipe), label_)->run(out);
   }
 
  private:

@@ -21,7 +21,9 @@ def _state_of(modules: list[torch.nn.Module]) -> list[object]:
     for module in modules:
         state += vars(module).values()
         state += module._modules.values()
-        state += [tensor is None for tensor in (*module._parameters.values(), *module._buffers.values())]
+        # Tensors are looked up at each call; the graph depends only on which of them are None.
+        state += map(type, module._parameters.values())
+        state += map(type, module._buffers.values())
     return state
 
 
