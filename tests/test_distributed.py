@@ -15,7 +15,7 @@ from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distrib
 from torch.distributed.tensor.debug import CommDebugMode
 from torch.distributed.tensor.placement_types import _StridedShard
 
-from torch_act import nn
+from torch_act import nn, set_native_autograd
 from torch_act.post_ops import Chain, Mul
 
 RANKS = 2
@@ -134,7 +134,13 @@ def check_layers_train_under_ddp_as_stock_does(_):
         parallel(values(RANKS, 5, 6)[dist.get_rank()]).square().sum().backward()
         return torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
 
-    assert_same_bits(gradients(nn, Chain(nn.Mish(), Mul(1.0))), gradients(torch.nn, torch.nn.Mish()))
+    expected = gradients(torch.nn, torch.nn.Mish())
+    assert_same_bits(gradients(nn, Chain(nn.Mish(), Mul(1.0))), expected)
+    set_native_autograd(True)
+    try:
+        torch.testing.assert_close(gradients(nn, nn.Mish()), expected)
+    finally:
+        set_native_autograd(False)
 
 
 CHECKS = {name.removeprefix("check_"): check for name, check in globals().items() if name.startswith("check_")}

@@ -198,6 +198,7 @@ IMPOSTORS = {
     "depends on type": lambda self, x: x if isinstance(x, torch.Tensor) else F.gelu(x),
     "widens": lambda self, x: F.gelu(x.double()),
     "takes more": lambda self, x, scale=None: F.gelu(x) if scale is None else x * scale,
+    "has a gradient of its own": lambda self, x: x + (x.round() - x).detach(),
     "records": recording,
 }
 
@@ -208,6 +209,12 @@ def test_names_are_not_trusted(kind):
     model = optimize(nn.Sequential(layer))
     assert model[0] is layer
     assert "left: no check shows" in summary(model)
+
+
+def test_parameters_that_only_stock_accepts():
+    model = optimize(nn.Sequential(nn.Threshold(0, torch.nan)))
+    assert model(-torch.ones(1)).isnan()
+    assert "left: our kernels refuse its parameters" in summary(model)
 
 
 def test_foreign_in_place_layer_and_bare_layer():

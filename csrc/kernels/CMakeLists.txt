@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(act_kernels STATIC ${sources})
 target_compile_options(act_kernels PRIVATE -fno-semantic-interposition)
-set_source_files_properties(catalog.cpp program_float64.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+# These have plain loops that GCC vectorizes only at -O3.
+set_source_files_properties(catalog.cpp patch.cpp program_float64.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 function(act_isa_definitions result isa header vector_bytes)
   set(${result} ACT_ISA=${isa} ACT_ISA_NAME="${isa}" ACT_SIMD_HEADER="kernels/simd/${header}.h"

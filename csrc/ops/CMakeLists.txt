@@ -13,8 +13,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(torch_act SHARED ${sources})
 target_link_libraries(torch_act PRIVATE act_torch "$<LINK_LIBRARY:WHOLE_ARCHIVE,act_kernels>")
 target_compile_options(torch_act PRIVATE -fopenmp -fno-semantic-interposition)
-# GCC vectorizes the loops that fill its buffers only at -O3.
-set_source_files_properties(traversal.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 target_link_options(torch_act PRIVATE -Wl,-Bsymbolic-functions)
 target_precompile_headers(torch_act PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h> <torch/library.h>)
 set_target_properties(torch_act PROPERTIES INSTALL_RPATH "$ORIGIN/../torch/lib")

@@ -3,9 +3,9 @@
 #include <ATen/Parallel.h>
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 
+#include "kernels/patch.h"
 #include "ops/layout.h"
 
 #if AT_PARALLEL_OPENMP && !defined(_OPENMP)
@@ -43,42 +43,6 @@ constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // The size of equal parts of `total` that are at most `limit` each.
 constexpr int64_t even_part(int64_t total, int64_t limit) { return divide_up(total, divide_up(total, limit)); }
-
-// A rectangle of one operand, with strides in bytes.
-struct Patch {
-  std::byte* data;
-  int64_t row_stride;
-  int64_t column_stride;
-};
-
-template <class Item>
-void copy_patch(Patch to, Patch from, int64_t rows, int64_t columns) {
-  constexpr int64_t kSize = sizeof(Item);
-  for (int64_t row = 0; row < rows; ++row, to.data += to.row_stride, from.data += from.row_stride) {
-    if (to.column_stride == kSize && from.column_stride == kSize) {
-      std::memcpy(to.data, from.data, columns * kSize);
-    } else if (to.column_stride == kSize && from.column_stride == 0) {
-      Item item;
-      std::memcpy(&item, from.data, kSize);
-      std::fill_n(reinterpret_cast<Item*>(to.data), columns, item);
-    } else {
-      for (int64_t column = 0; column < columns; ++column) {
-        std::memcpy(to.data + (column * to.column_stride), from.data + (column * from.column_stride), kSize);
-      }
-    }
-  }
-}
-
-void copy_patch(int64_t item_size, Patch to, Patch from, int64_t rows, int64_t columns) {
-  if (item_size == 1) {
-    copy_patch<std::uint8_t>(to, from, rows, columns);
-  } else if (item_size == 2) {
-    copy_patch<std::uint16_t>(to, from, rows, columns);
-  } else {
-    TORCH_INTERNAL_ASSERT(item_size == 4);
-    copy_patch<std::uint32_t>(to, from, rows, columns);
-  }
-}
 
 // How the columns and rows of a layout are cut, and which operands need a buffer.
 struct Tiling {

@@ -149,6 +149,10 @@ def replacement_for(layer: torch.nn.Module, parent: torch.nn.Module | None) -> t
     replacement.__class__, attributes = choice
     added = {name: value for name, value in attributes.items() if vars(layer).get(name, ORIGIN) != value}
     vars(replacement).update(added, **{ORIGIN: Origin(layer, tuple(added))})
+    try:
+        _C.check_chain(str(computed_by(replacement) or ""))
+    except RuntimeError:
+        raise Unreplaceable("our kernels refuse its parameters") from None
     return replacement
 
 

@@ -37,8 +37,20 @@ _HIDDEN_FLOW = {
     "IMPORT_NAME",
     "MAKE_FUNCTION",
 }
-# Names by which torch code asks about global state, or about the type of a tensor.
-_QUESTIONS = ("is_", "get_", "set_", "are_", "_C", "backends", "distributed", "__class__")
+# Names by which torch code asks about global state or a tensor's type, or steers gradients.
+_QUESTIONS = (
+    "is_",
+    "get_",
+    "set_",
+    "are_",
+    "_C",
+    "backends",
+    "distributed",
+    "__class__",
+    "detach",
+    "data",
+    "register_",
+)
 _CONSTANTS = (bool, int, float, str, torch.dtype, type(None))
 
 
