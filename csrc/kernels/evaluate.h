@@ -27,7 +27,7 @@ constexpr bool is_float(Type type) { return type < kFloatTypeCount; }
 
 // Calls `kernel(block, settings)` on one row of `count` elements.
 template <class AnyKernel, class Settings = Params, class... Inputs>
-void run_flat(AnyKernel kernel, const Settings& settings, std::size_t count, void* out, const Inputs*... in) {
+void run_flat(const AnyKernel& kernel, const Settings& settings, std::size_t count, void* out, const Inputs*... in) {
   const auto stream = [](const void* data) { return Stream{static_cast<std::byte*>(const_cast<void*>(data)), 0}; };
   const Stream streams[] = {stream(out), stream(in)...};
   kernel(Block{1, count, streams}, settings);

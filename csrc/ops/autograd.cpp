@@ -9,7 +9,7 @@
 
 namespace act {
 
-// Its name shows in a result's grad_fn.
+// NOLINTNEXTLINE(misc-use-internal-linkage): its name shows in a result's grad_fn.
 class NativeBackward : public torch::autograd::Function<NativeBackward> {
  public:
   struct Plan final : torch::CustomClassHolder {

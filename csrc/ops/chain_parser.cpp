@@ -29,9 +29,9 @@ std::string printable(std::string_view text) {
 
 double parse_number(std::string_view word) {
   double number = 0;
-  const char* end = word.data() + word.size();
-  const auto [stop, error] = std::from_chars(word.data(), end, number);
-  TORCH_CHECK(error == std::errc() && stop == end && !std::isnan(number), "'", printable(word), "' is not a number");
+  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  TORCH_CHECK(error == std::errc() && stop == word.data() + word.size() && !std::isnan(number), "'", printable(word),
+              "' is not a number");
   return number;
 }
 

@@ -73,7 +73,7 @@ class Converter {
 
   c10::IValue list(PyObject* object, const c10::TypePtr& item_type) const {
     expect(py::isinstance<py::list>(object) || py::isinstance<py::tuple>(object), "a list", object);
-    c10::impl::GenericList items(item_type);
+    const c10::impl::GenericList items(item_type);  // a handle
     for (const py::handle item : py::handle(object)) {
       items.push_back((*this)(item.ptr(), *item_type));
     }

@@ -25,7 +25,7 @@ def blend(ours: Recipe, theirs: Recipe) -> type[torch.nn.Module]:
         return _BLENDS[ours, theirs]
     first, second = (blend(*part) if isinstance(part, tuple) else part for part in (ours, theirs))
     members = {"__module__": second.__module__, "__qualname__": second.__qualname__, "__reduce_ex__": _reduce}
-    blended = type(second)(second.__name__, (first, second), members | {"_torch_act_recipe": (ours, theirs)})
+    blended = type(second.__name__, (first, second), members | {"_torch_act_recipe": (ours, theirs)})
     return _BLENDS.setdefault((ours, theirs), blended)
 
 
