@@ -17,11 +17,11 @@ def _fresh_compiler():
 
 def reused_inside(x, y):
     inner = torch.sigmoid(x)
-    return x * inner + inner
+    return x * inner * y + inner
 
 
 def mutated_between(x, y):
-    activated = F.silu(x)
+    activated = F.mish(x)
     x.add_(1)
     return activated * y
 
@@ -30,21 +30,21 @@ FUNCTIONS = {
     "call": (lambda x, y: F.mish(x), ["mish"]),
     "parameters": (lambda x, y: F.softplus(x, 2, threshold=5) - F.elu(y, alpha=0.5), ["softplus", "elu"]),
     "method": (lambda x, y: (2 * x).tanh(), ["tanh"]),
-    "in place": (lambda x, y: F.silu(x, inplace=True), ["silu_"]),
+    "in place": (lambda x, y: F.mish(x, inplace=True), ["mish_"]),
     "tanh formula": (lambda x, y: SpelledOutGelu()(x), ["gelu"]),
     "erf formula": (lambda x, y: x * 0.5 * (1.0 + torch.erf(x / math.sqrt(2.0))), ["gelu"]),
-    "silu formula": (lambda x, y: x * torch.sigmoid(x), ["silu"]),
+    "silu formula": (lambda x, y: x * torch.sigmoid(x) * y, ["swiglu"]),
     "gate": (lambda x, y: y * F.silu(x), ["swiglu"]),
     "halves": (lambda x, y: F.gelu(x[:, :4]) * x[:, 4:], ["geglu"]),
     "bias and residual": (lambda x, y: y + F.gelu(y[0] + x), ["chain"]),
     "our layer": (lambda x, y: torch_act.functional.mish(x) * y, ["chain"]),
-    "cheap": (lambda x, y: F.relu(x) + torch_act.functional.hardswish(y), []),
-    "near miss": (lambda x, y: x * torch.sigmoid(1.7 * x), []),
+    "cheap": (lambda x, y: F.silu(x) + torch_act.functional.hardswish(y), []),
+    "near miss": (lambda x, y: x * torch.sigmoid(1.001 * x) * y, []),
     "float64": (lambda x, y: F.mish(x.double()), []),
-    "widening product": (lambda x, y: F.silu(x) * y.double(), ["silu"]),
-    "broadcasting product": (lambda x, y: F.silu(x[:1]) * y, ["silu"]),
+    "widening product": (lambda x, y: F.mish(x) * y.double(), ["mish"]),
+    "broadcasting product": (lambda x, y: F.mish(x[:1]) * y, ["mish"]),
     "reused inside": (reused_inside, []),
-    "mutated between": (mutated_between, ["silu"]),
+    "mutated between": (mutated_between, ["mish"]),
 }
 
 

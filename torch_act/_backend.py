@@ -141,7 +141,7 @@ def _other_operand(node: fx.Node, names: tuple[str, ...], known: object) -> fx.N
 
 
 def _rewrite(graph: fx.Graph, source: fx.Node, formula: list[fx.Node], activation: Activation) -> None:
-    """Takes in a sum before the activation, and a sum or product after it."""
+    """Takes in a sum before the activation, and a sum or product after it, if the result beats Inductor."""
     act, end = torch.ops.act, max(formula)
     steps, operands = [str(activation)], []
     arguments: tuple[Any, ...]
@@ -159,7 +159,10 @@ def _rewrite(graph: fx.Graph, source: fx.Node, formula: list[fx.Node], activatio
             and not _mutation_between([end, user])
         ):
             formula, end, steps, operands = [*formula, user], user, [*steps, _name(user)], [*operands, other]
-    if steps[1:] == ["mul"] and activation.name in _GATES:
+    is_gate = steps[1:] == ["mul"] and activation.name in _GATES
+    if not beats_inductor(_GATES[activation.name] if is_gate else activation.name, end.meta["example_value"].dtype):
+        return
+    if is_gate:
         target, arguments = getattr(act, _GATES[activation.name]).default, (source, *operands, *activation.parameters)
     elif operands:
         target, arguments = act.chain.default, (source, ";".join(steps), operands, [])
@@ -175,8 +178,7 @@ def _rewrite(graph: fx.Graph, source: fx.Node, formula: list[fx.Node], activatio
 def rewrite(module: fx.GraphModule) -> fx.GraphModule:
     # From the end, so that a formula is met before the tanh or sigmoid inside it.
     for node in reversed(list(module.graph.nodes)):
-        value = None if node._erased else _value(node)
-        if value is not None and (found := _find_activation(node)) and beats_inductor(found[2].name, value.dtype):
+        if not node._erased and _value(node) is not None and (found := _find_activation(node)):
             _rewrite(module.graph, *found)
     module.recompile()
     return module

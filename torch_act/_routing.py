@@ -40,18 +40,9 @@ def beats_inductor(function: str, dtype: torch.dtype) -> bool:
     """Whether our kernel saves more than Inductor would by fusing the function into its neighbours."""
     if function in ("mish", "softplus", "logsigmoid", "swiglu", "geglu", "glu"):
         return dtype in (torch.float32, torch.float16, torch.bfloat16)
-    # In 16 bits, a frozen graph folds most of these into the matrix product before them.
-    return dtype == torch.float32 and function in (
-        "gelu",
-        "silu",
-        "swish",
-        "quick_gelu",
-        "tanh",
-        "tanhshrink",
-        "elu",
-        "celu",
-        "selu",
-    )
+    # In 16 bits, a frozen graph folds most of these into the matrix product before them. SiLU alone is
+    # absent: in a conv net it gains less than it loses by parting from its BatchNorm.
+    return dtype == torch.float32 and function in ("gelu", "tanh", "tanhshrink", "elu", "celu", "selu")
 
 
 @torch.jit.unused
