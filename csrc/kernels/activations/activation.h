@@ -7,8 +7,7 @@
 // For training it has backward(grad, x), or backward_from_output(grad, y), or both. Each gives grad
 // times the derivative, within 1e-6, and takes PyTorch's side at a kink.
 //
-// It may also hide the defaults below. The error in its comment is the worst over all float32
-// inputs and all instruction sets, at the default parameters.
+// It may also hide the defaults below. tools/sweep.py measures its worst error.
 #pragma once
 
 #include <cmath>
