@@ -9,18 +9,18 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from torch_act._C import is_autograd_native, is_plain, is_unwatched, set_native_everywhere
+from torch_act._C import are_plain, are_unwatched, is_autograd_native, set_native_everywhere
 
 
 @torch.jit.unused
 def direct(input: Tensor) -> bool:
-    return not is_dynamo_compiling() and is_plain(input)
+    return not is_dynamo_compiling() and are_plain(input)
 
 
 @torch.jit.unused
 def unwatched(input: Tensor) -> bool:
     """Like `direct`, for operators that decide for themselves what their kernels serve."""
-    return not is_dynamo_compiling() and is_unwatched(input)
+    return not is_dynamo_compiling() and are_unwatched(input)
 
 
 @torch.jit.unused

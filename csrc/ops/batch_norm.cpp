@@ -13,7 +13,6 @@
 #include "ops/prelu.h"
 #include "ops/program_task.h"
 #include "ops/stock.h"
-#include "ops/traversal.h"
 
 namespace act {
 namespace {
@@ -22,6 +21,7 @@ namespace {
 constexpr std::int64_t kSmallestPlane = 32;
 // Planes are activated in groups of about this many elements, which are still in L1.
 constexpr std::int64_t kGroup = 4096;
+constexpr std::int64_t kWholeVectors = 32;
 
 class BatchNormTask final : public Task {
  public:
@@ -55,21 +55,15 @@ class BatchNormTask final : public Task {
   void run(const at::Tensor& out) const override {
     // Nothing is cached, so no change to the statistics or weights can be missed.
     const std::int64_t channels = self_.size(1);
-    const at::Tensor scale = widened(vector(kVariance));
-    const at::Tensor shift = widened(vector(kMean));
-    const at::Tensor weight = widened(vector(kWeight));
-    const at::Tensor bias = widened(vector(kBias));
+    const at::Tensor scale = at::detail::empty_cpu({channels}, at::kFloat);
+    const at::Tensor shift = at::detail::empty_cpu({channels}, at::kFloat);
     auto* scales = scale.mutable_data_ptr<float>();
     auto* shifts = shift.mutable_data_ptr<float>();
-    const auto* weights = weight.const_data_ptr<float>();
-    const auto* biases = bias.const_data_ptr<float>();
-    for (std::int64_t c = 0; c < channels; ++c) {
-      scales[c] = weights[c] / std::sqrt(scales[c] + static_cast<float>(eps_));
-      shifts[c] = biases[c] - (shifts[c] * scales[c]);
-    }
+    fold(channels, scales, shifts);
 
     const std::int64_t plane = out.numel() / std::max<std::int64_t>(1, self_.size(0) * channels);
-    if (self_.scalar_type() == at::kFloat && self_.is_contiguous() && out.is_contiguous() && plane >= kSmallestPlane) {
+    const bool has_planes = self_.is_contiguous() && out.is_contiguous() && plane >= kSmallestPlane;
+    if (self_.scalar_type() == at::kFloat && has_planes && !out.is_alias_of(self_)) {
       run_by_plane(out, plane, scales, shifts);
       return;
     }
@@ -87,11 +81,24 @@ class BatchNormTask final : public Task {
 
   const at::Tensor& vector(Vector which) const { return vectors_[which].toTensor(); }
 
-  static at::Tensor widened(const at::Tensor& values) {
-    at::Tensor copy = at::detail::empty_cpu(values.sizes(), at::kFloat);
-    const Kernel widen = kernels().floats[float_type(values.scalar_type())]->widen;
-    for_each_block({.operands = {&copy, &values}}, [&](const Block& block) { widen(block, {}); });
-    return copy;
+  at::Tensor in_float32(Vector which) const {
+    const at::Tensor& values = vector(which);
+    return (values.scalar_type() == at::kFloat ? values : values.to(at::kFloat)).contiguous();
+  }
+
+  // The BatchNorm as x·scale + shift.
+  void fold(std::int64_t channels, float* scales, float* shifts) const {
+    const at::Tensor tensors[] = {in_float32(kMean), in_float32(kVariance), in_float32(kWeight), in_float32(kBias)};
+    const auto* means = tensors[kMean].const_data_ptr<float>();
+    const auto* variances = tensors[kVariance].const_data_ptr<float>();
+    const auto* weights = tensors[kWeight].const_data_ptr<float>();
+    const auto* biases = tensors[kBias].const_data_ptr<float>();
+    const auto eps = static_cast<float>(eps_);
+#pragma omp simd
+    for (std::int64_t c = 0; c < channels; ++c) {
+      scales[c] = weights[c] / std::sqrt(variances[c] + eps);
+      shifts[c] = biases[c] - (means[c] * scales[c]);
+    }
   }
 
   void run_by_plane(const at::Tensor& out, std::int64_t plane, const float* scales, const float* shifts) const {
@@ -108,7 +115,9 @@ class BatchNormTask final : public Task {
         const std::int64_t last = std::min(first + kGroup, end);
         for (std::int64_t i = first, row = first / plane; i < last; i = ++row * plane) {
           const std::int64_t c = row % channels;
-          run_flat(affine, Params{scales[c], shifts[c]}, std::min(last, (row + 1) * plane) - i, y + i, x + i);
+          // Whole vectors are faster than a ragged end, and the next plane overwrites the excess.
+          const std::int64_t count = ((((row + 1) * plane) - i + kWholeVectors - 1) / kWholeVectors) * kWholeVectors;
+          run_flat(affine, Params{scales[c], shifts[c]}, std::min(count, last - i), y + i, x + i);
         }
         run_flat(activate, {}, last - first, y + first, y + first);
       }

@@ -1,4 +1,4 @@
-add_library(_C MODULE direct.cpp module.cpp)
+add_library(_C MODULE direct.cpp guards.cpp module.cpp)
 set_target_properties(_C PROPERTIES PREFIX "" SUFFIX ${ACT_PYTHON_SUFFIX})
 target_include_directories(_C SYSTEM PRIVATE ${ACT_PYTHON_INCLUDE})
 target_link_libraries(_C PRIVATE torch_act act_torch torch_python)

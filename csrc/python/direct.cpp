@@ -1,17 +1,12 @@
 #include "python/direct.h"
 
-#include <ATen/PythonTorchFunctionTLS.h>
-#include <ATen/TracerMode.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/Dtype.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
-#include <atomic>
 #include <deque>
 #include <utility>
-
-#include "ops/dtype.h"
 
 namespace act {
 namespace {
@@ -117,47 +112,9 @@ PyObject* call(PyObject* capsule, PyObject* const* objects, Py_ssize_t given) {
   END_HANDLE_TH_ERRORS
 }
 
-// Whether this is a plain CPU tensor, and nothing is watching the calls that the short way skips.
-bool is_unwatched(PyObject* object) {
-  return THPVariable_CheckExact(object) && THPVariable_Unpack(object).is_cpu() &&
-         is_dense_on_cpu(THPVariable_Unpack(object)) && !at::impl::torch_function_mode_enabled() &&
-         !at::tracer::impl::is_dispatch_enabled();
-}
-
-std::atomic<bool> native_everywhere = false;
-thread_local bool native_in_this_layer = false;
-
-bool is_autograd_native() { return native_in_this_layer || native_everywhere.load(std::memory_order_relaxed); }
-
-// Whether, besides, a float kernel serves it.
-bool is_plain(PyObject* object) {
-  if (!is_unwatched(object)) {
-    return false;
-  }
-  const at::Tensor& tensor = THPVariable_Unpack(object);
-  return has_float_kernel(tensor.scalar_type()) &&
-         (!tensor.requires_grad() || !c10::GradMode::is_enabled() || is_autograd_native());
-}
-
-template <bool (*kPredicate)(PyObject*)>
-PyObject* ask(PyObject* /*module*/, PyObject* object) {
-  return py::bool_(kPredicate(object)).release().ptr();
-}
-
 }  // namespace
 
 void add_direct_calls(py::module_& module) {
-  static PyMethodDef predicates[] = {
-      {"is_unwatched", ask<is_unwatched>, METH_O, nullptr}, {"is_plain", ask<is_plain>, METH_O, nullptr}, {}};
-  if (PyModule_AddFunctions(module.ptr(), predicates) < 0) {
-    throw py::error_already_set();
-  }
-
-  module.def("is_autograd_native", is_autograd_native);
-  module.def("set_native_everywhere", [](bool enabled) { native_everywhere = enabled; });
-  module.def("exchange_native_in_this_layer",
-             [](bool enabled) { return std::exchange(native_in_this_layer, enabled); });
-
   // Python keeps pointers into these for as long as the process lives.
   static auto& entries = *new std::deque<Entry>();
   auto& dispatcher = c10::Dispatcher::singleton();

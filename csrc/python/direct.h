@@ -7,8 +7,7 @@
 
 namespace act {
 
-// Adds the predicates that open the short way, and NAME(*arguments, inplace, out=None) for every
-// operator. An overload is called NAME_OVERLOAD.
+// Adds NAME(*arguments, inplace, out=None) for every operator. An overload is called NAME_OVERLOAD.
 void add_direct_calls(pybind11::module_& module);
 
 }  // namespace act

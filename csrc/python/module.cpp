@@ -8,6 +8,7 @@
 #include "ops/chain_parser.h"
 #include "ops/dtype.h"
 #include "python/direct.h"
+#include "python/guards.h"
 
 PYBIND11_MODULE(_C, module) {
   // A bad TORCH_ACT_ISA should stop the import, not the first call.
@@ -46,4 +47,5 @@ PYBIND11_MODULE(_C, module) {
   module.def("check_chain",
              torch::wrap_pybind_function([](const std::string& program) { act::parse_chain(program, "Chain: "); }));
   act::add_direct_calls(module);
+  act::add_guards(module);
 }

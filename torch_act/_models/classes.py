@@ -48,9 +48,3 @@ _BOOKKEEPING = frozenset(vars(torch.nn.Module())) - {"training"}
 
 def own_attributes(module: torch.nn.Module) -> dict[str, Any]:
     return {name: value for name, value in vars(module).items() if name not in _BOOKKEEPING}
-
-
-def has_hooks(module: torch.nn.Module) -> bool:
-    return bool(
-        module._forward_hooks or module._forward_pre_hooks or module._backward_hooks or module._backward_pre_hooks
-    )

@@ -1,85 +1,81 @@
 """Runs a module on its fused graph for as long as that graph is known to be right."""
 
-import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import fx
-from torch.compiler import is_compiling
+from torch.compiler import is_dynamo_compiling
 from torch.nn.modules import module as module_globals
 
-from torch_act._C import is_unwatched
-from torch_act._models.classes import has_hooks
+from torch_act._C import are_unchanged, are_unwatched
 from torch_act._models.patterns import Fuser
 from torch_act._models.tracing import Untraceable, trace
 
 PLAN = "_torch_act_plan"
 
+_HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
 
-def _state_of(modules: list[torch.nn.Module]) -> list[object]:
-    state: list[object] = []
-    for module in modules:
-        state += vars(module).values()
-        state += module._modules.values()
-        # Tensors are looked up at each call; the graph depends only on which of them are None.
-        state += map(type, module._parameters.values())
-        state += map(type, module._buffers.values())
-    return state
+
+def _record(module: torch.nn.Module) -> list[object]:
+    """The arguments for which `are_unchanged` holds as long as the module stays as it is."""
+    record: list[object] = [module, tuple(vars(module).values()), module._modules, tuple(dict.values(module._modules))]
+    # Tensors are looked up at each call; the graph depends only on which of them are None.
+    for tensors in (module._parameters, module._buffers):
+        record += tensors, tuple(None if tensor is None else ... for tensor in dict.values(tensors))
+    return record
+
+
+class _Graph(NamedTuple):
+    forward: Any = None
+    input_count: int = -1
+    # The arguments of `are_unchanged` after the module itself, since shallow copies share a plan.
+    record: tuple[object, ...] = ((),)
+    # Any hook in these would miss its call.
+    hooks: tuple[object, ...] = ()
 
 
 class Plan:
-    """A module's fused `forward`, made again whenever something that it assumed has changed."""
+    """Holds a module's fused graph, which is made again whenever something that it assumed has changed."""
 
     def __init__(self) -> None:
-        # One tuple, so that another thread never sees half of an update.
-        self._current: tuple[list[torch.nn.Module], list[object], int, Any] = [], [], 0, None
+        self.graph = _Graph()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, ()
 
-    def forward_for(self, module: torch.nn.Module, argument_count: int) -> Any:
-        watched, state, *_ = self._current
-        now = _state_of([module, *watched])
-        if len(now) != len(state) or not all(map(operator.is_, now, state)):
-            self._make(module)
-        watched, _, input_count, forward = self._current
-        return None if argument_count != input_count or any(map(has_hooks, watched)) else forward
-
-    def _make(self, module: torch.nn.Module) -> None:
+    def renew(self, module: torch.nn.Module) -> _Graph:
         # A BatchNorm in training is watched too, since it can be fused after eval().
         watched: list[torch.nn.Module] = [
             child
             for child in module.children()
             if isinstance(child, torch.nn.modules.batchnorm._BatchNorm) and child.training
         ]
-        input_count, forward = 0, None
+        forward, input_count = None, -1
         try:
             fuser = Fuser(module, trace(module))
         except Untraceable:
             pass
         else:
             watched += fuser.absorbed
-            if fuser.fusions:
+            if fuser.fusions and module._compiled_call_impl is None:
                 input_count = len(fuser.graph.find_nodes(op="placeholder"))
                 forward = type(fx.GraphModule(module, fuser.graph)).forward
-        self._current = watched, _state_of([module, *watched]), input_count, forward
+        _, *record = (item for each in (module, *watched) for item in _record(each))
+        hooks = [getattr(each, name) for each in (module, *watched) for name in _HOOKS]
+        hooks += (getattr(module_globals, "_global" + name) for name in _HOOKS)
+        self.graph = graph = _Graph(forward, input_count, tuple(record), tuple(hooks))
+        return graph
 
 
 class Fused(torch.nn.Module):
     """Takes over ordinary eager calls. `forward` is untouched, so graph tools see the module as it was written."""
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if not is_compiling() and not keywords and all(map(is_unwatched, arguments)) and not _is_observed(self):
-            plan = vars(self).get(PLAN) or vars(self).setdefault(PLAN, Plan())
-            if (forward := plan.forward_for(self, len(arguments))) is not None:
+        if not is_dynamo_compiling() and not keywords and are_unwatched(*arguments):
+            plan = self.__dict__.get(PLAN) or self.__dict__.setdefault(PLAN, Plan())
+            forward, input_count, record, hooks = plan.graph
+            if not are_unchanged(self, *record):
+                forward, input_count, record, hooks = plan.renew(self)
+            if len(arguments) == input_count and not any(hooks):
                 return forward(self, *arguments)
         return super().__call__(*arguments, **keywords)
-
-
-def _is_observed(module: torch.nn.Module) -> bool:
-    hooks = (
-        module_globals._global_forward_hooks,
-        module_globals._global_forward_pre_hooks,
-        module_globals._global_backward_hooks,
-    )
-    return has_hooks(module) or any(hooks) or module._compiled_call_impl is not None
