@@ -8,7 +8,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import CASES, Case
-from support import FLOAT_DTYPES, act, assert_same_bits, every_case, every_dtype, in_place, into, stock, values
+from support import (
+    FLOAT_DTYPES,
+    act,
+    assert_same_bits,
+    every_16_bit_value,
+    every_case,
+    every_dtype,
+    in_place,
+    into,
+    stock,
+    values,
+)
 from views import LAYOUTS, shapes, strided_views
 
 SENTINEL = 77.0
@@ -126,3 +137,12 @@ def test_two_threads_share_a_large_tensor():
     taken = {thread: count - before.get(thread, 0) for thread, count in page_faults_by_thread().items()}
     own = taken.pop(threading.get_native_id())
     assert min(own, max(taken.values())) >= 15  # each has 32 MB, which is 16 even of huge pages
+
+
+@every_case
+def test_large_bfloat16_tensors_get_the_bits_of_small_ones(case, isa):
+    """A large one may be looked up in a table."""
+    x = every_16_bit_value(torch.bfloat16)
+    expected = torch.cat([case(part) for part in x.split(1024)])
+    assert_same_bits(case(x), expected)
+    assert_same_bits(in_place(case)(x.repeat(2).view(256, -1)[:, 3:]), expected.repeat(2).view(256, -1)[:, 3:])

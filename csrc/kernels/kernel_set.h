@@ -16,6 +16,8 @@ struct FunctionKernels {
 // For one float type.
 struct FloatKernels {
   const char* isa;
+  // Whether looking a result up in a table of all 65,536 is faster than computing a smooth function.
+  bool prefers_tables;
   const FunctionKernels* functions;  // by Function::index
   Kernel prelu;                      // y = prelu(x, weight)
   Kernel prelu_backward;             // x's gradient from (grad, x, weight)

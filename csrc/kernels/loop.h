@@ -29,6 +29,19 @@ void store_short(T* to, Pair x, std::size_t count) {
   copy_short(to, staged, count * sizeof(T));
 }
 
+// A long formula fills the core's window, so the core reaches its next loads too late to hide memory.
+// A prefetch is only a hint, and harmless past the end of a tensor.
+template <class T>
+void prefetch_ahead(const T* step) {
+  constexpr std::size_t kDistance = 2048;
+  constexpr std::size_t kCacheLine = 64;
+#pragma GCC unroll 4
+  for (std::size_t offset = 0; offset < 2 * kPairLanes * sizeof(T); offset += kCacheLine) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the array.
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(step) + kDistance + offset));
+  }
+}
+
 // Four registers are in flight at once, since a formula is one long chain of dependent steps.
 // The ragged end goes through a buffer, so every element meets the same instructions.
 template <class Formula, class Out, class... In>
@@ -36,6 +49,8 @@ void map_row(const Formula& formula, std::size_t count, Out* out, const In*... i
   const auto apply = [&](auto... x) { return Pair{formula(x.low...), formula(x.high...)}; };
   std::size_t i = 0;
   for (; i + (2 * kPairLanes) <= count; i += 2 * kPairLanes) {
+    prefetch_ahead(out + i);
+    (prefetch_ahead(in + i), ...);
     const Pair first = apply(load(in + i)...);
     const Pair second = apply(load(in + i + kPairLanes)...);
     store(out + i, first);

@@ -11,11 +11,14 @@ namespace {
 
 template <class Index>
 void fill(const Program& program, std::byte* entries) {
+  // A float's entry is the kernel's own result, since small tensors get that.
+  const auto compute = [&, type = program.input().type](const Block& block, Params) {
+    is_float(type) ? evaluate(program.steps.front().unary(), type, block) : run_in_float64(program, block);
+  };
   std::array<Index, 256> codes;
   for (std::size_t first = 0; first < Table::entry_count(program); first += codes.size()) {
     std::iota(codes.begin(), codes.end(), static_cast<Index>(first));
-    run_flat([&](const Block& block, Params) { run_in_float64(program, block); }, {}, codes.size(),
-             entries + (first * size_of(program.output().type)), codes.data());
+    run_flat(compute, {}, codes.size(), entries + (first * size_of(program.output().type)), codes.data());
   }
 }
 
@@ -28,8 +31,8 @@ bool Table::can_hold(const Program& program) {
 
 Table::Table(const Program& program)
     : input_(program.input().type), output_(program.output().type), entries_(entry_count(program) * size_of(output_)) {
-  (input_ == kInt16 ? fill<std::uint16_t> : fill<std::uint8_t>)(program, entries_.data());
-  if (output_ != input_) {
+  (size_of(input_) == 2 ? fill<std::uint16_t> : fill<std::uint8_t>)(program, entries_.data());
+  if (output_ != input_ || is_float(input_)) {
     return;
   }
   if (input_ == kInt16) {

@@ -1,4 +1,4 @@
-// A program's result for every code of an 8- or 16-bit input.
+// A program's result for every code of an 8- or 16-bit input, or a function's for every 16-bit float.
 #pragma once
 
 #include <optional>

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "kernels/isa.h"
+
 namespace act {
 namespace {
 
@@ -28,6 +30,9 @@ std::string key_of(const Program& program) {
   }
   for (const Step& step : program.steps) {
     append(key, step.kind, step.kind == Step::kFunction ? step.function->index : step.binary->index, step.params());
+  }
+  if (is_float(program.input().type)) {
+    key += active_isa().name;
   }
   return key;
 }
@@ -110,6 +115,18 @@ class Cache {
 
 std::shared_ptr<const Table> table_for(const Program& program, std::size_t count) {
   return Cache::instance().get(program, count);
+}
+
+std::shared_ptr<const Table> table_for(const Step& function, Type type, std::size_t count) {
+  // Fewer would not repay fetching the table into the cache.
+  constexpr std::size_t kLeastCount = 32768;
+  const Traits& traits = function.function->traits;
+  const bool is_smooth = traits.flushes_subnormals && traits.cost >= Cost::kModerate;
+  if (count < kLeastCount || !is_smooth || !kernels().floats[type]->prefers_tables) {
+    return nullptr;
+  }
+  const Encoding encodings[] = {{type}, {type}};
+  return table_for({{&function, 1}, encodings}, count);
 }
 
 TableCacheStats table_cache_stats() { return Cache::instance().stats(); }

@@ -12,6 +12,9 @@ namespace act {
 // so no sequence of calls does more than twice the least work.
 std::shared_ptr<const Table> table_for(const Program& program, std::size_t count);
 
+// The same for a function of floats, which has a table only where that beats its kernel.
+std::shared_ptr<const Table> table_for(const Step& function, Type type, std::size_t count);
+
 struct TableCacheStats {
   std::size_t bytes;
   std::size_t builds;

@@ -110,29 +110,29 @@ void compute(Call& call) {
   call.finish(std::move(out));
 }
 
-bool needs_derivative(const Call& call) {
+bool is_tracked(const Call& call) {
   bool tracked = false;
   for_each_tensor(call.all(), [&](const at::Tensor& tensor) {
     tracked |=
         tensor.defined() && ((tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined());
   });
-  if (!tracked) {
-    return false;
-  }
-  const at::ScalarType dtype = call.bind()->result_type().dtype;
+  return tracked;
+}
+
+bool has_derivative(const Task& task) {
+  const at::ScalarType dtype = task.result_type().dtype;
   return at::isFloatingType(dtype) || at::isComplexType(dtype);
 }
 
 // False if our backward kernels do not serve the call.
-bool differentiate_natively(Call& call) {
+bool differentiate_natively(Call& call, const Task& task) {
   const bool in_place = call.form() == Form::kInPlace;
   std::vector<at::Tensor> inputs;
   for_each_tensor(call.arguments(), [&](const at::Tensor& tensor) { inputs.push_back(tensor); });
   if (!std::all_of(inputs.begin(), inputs.end(), suits_native_autograd)) {
     return false;
   }
-  const std::unique_ptr<Task> task = call.bind();
-  auto derivative = task->is_served() ? task->derivative(in_place) : nullptr;
+  auto derivative = task.is_served() ? task.derivative(in_place) : nullptr;
   if (derivative == nullptr) {
     return false;
   }
@@ -145,7 +145,8 @@ bool differentiate_natively(Call& call) {
 }
 
 void differentiate(Call& call) {
-  if (!needs_derivative(call)) {
+  const std::unique_ptr<Task> task = is_tracked(call) ? call.bind() : nullptr;
+  if (task == nullptr || !has_derivative(*task)) {
     const at::AutoDispatchBelowAutograd below;
     call.redispatch(c10::after_autograd_keyset);
     return;
@@ -153,7 +154,7 @@ void differentiate(Call& call) {
   TORCH_CHECK(call.form() != Form::kOut, call.label(),
               "functions with out=... arguments don't support automatic differentiation, but one of the arguments "
               "requires grad");
-  if (differentiate_natively(call)) {
+  if (differentiate_natively(call, *task)) {
     return;
   }
   // Stock operators know their derivatives of every order, in both modes and under torch.func.

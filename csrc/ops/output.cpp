@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "ops/huge_pages.h"
 #include "ops/overlap.h"
 
 namespace act {
@@ -33,7 +34,9 @@ bool has_concrete_strides(const at::Tensor& tensor) {
 
 at::Tensor allocate_like(const at::Tensor& input, at::ScalarType dtype, Strides strides) {
   if (input.is_cpu()) {
-    return allocate_on_cpu(input, dtype, strides);
+    at::Tensor result = allocate_on_cpu(input, dtype, strides);
+    prefer_huge_pages(result.storage());
+    return result;
   }
   const auto format = strides == Strides::kContiguous ? at::MemoryFormat::Contiguous : at::MemoryFormat::Preserve;
   return at::empty_like(input, input.options().dtype(dtype), format);

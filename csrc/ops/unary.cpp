@@ -1,5 +1,6 @@
 // The operators of each function in the list.
 #include "kernels/catalog.h"
+#include "kernels/table_cache.h"
 #include "ops/derivatives.h"
 #include "ops/dtype.h"
 #include "ops/parameters.h"
@@ -24,8 +25,9 @@ class UnaryTask final : public Task {
   void run(const at::Tensor& out) const override {
     const Unary unary = step_.unary();
     const Type type = float_type(out.scalar_type());
+    const auto table = table_for(step_, type, out.numel());
     for_each_block({.operands = {&out, &self_}, .cost = unary.cost()},
-                   [&](const Block& block) { evaluate(unary, type, block); });
+                   [&](const Block& block) { table ? table->apply(block) : evaluate(unary, type, block); });
   }
 
   std::shared_ptr<const Derivative> derivative(bool in_place) const override {

@@ -7,12 +7,14 @@
 #include "kernels/table_cache.h"
 #include "ops/chain_parser.h"
 #include "ops/dtype.h"
+#include "ops/huge_pages.h"
 #include "python/direct.h"
 #include "python/guards.h"
 
 PYBIND11_MODULE(_C, module) {
-  // A bad TORCH_ACT_ISA should stop the import, not the first call.
+  // A bad environment variable should stop the import, not some later call.
   act::active_isa();
+  act::huge_pages_are_wanted();
 
   module.def("isa", [] { return act::active_isa().name; });
   module.def("use_isa", act::use_isa);

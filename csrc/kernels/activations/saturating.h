@@ -48,7 +48,7 @@ struct Tanhshrink : Activation {
 
 // Past 2^26 the quotient rounds to 1; the bound is there for infinity.
 struct Softsign : Activation {
-  static constexpr Traits kTraits{.name = "softsign", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "softsign", .flushes_subnormals = true};
   static double exact(double x, Params /*params*/) {
     return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::fabs(x));
   }

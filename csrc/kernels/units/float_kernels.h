@@ -24,6 +24,9 @@ template <class T, class... Functions>
 class FloatUnit<T, List<Functions...>> {
   static constexpr bool kIsBFloat16 = std::is_same_v<T, BFloat16>;
 
+  // Usual values reach a few kilobytes of a bfloat16 table, but more of a float16 one than L1 holds.
+  static constexpr bool kPrefersTables = kIsBFloat16 && kLanes <= 8;
+
   template <class F>
   static void forward(const Block& block, Params params) {
     using Result = std::conditional_t<kIsBFloat16, BFloat16Result<F>, T>;
@@ -91,6 +94,7 @@ class FloatUnit<T, List<Functions...>> {
 
  public:
   static constexpr FloatKernels kKernels = {.isa = ACT_ISA_NAME,
+                                            .prefers_tables = kPrefersTables,
                                             .functions = kFunctions,
                                             .prelu = prelu,
                                             .prelu_backward = prelu_backward,

@@ -38,13 +38,24 @@ void lookup_bytes(const Block& block, const void* table) {
 // Tables too large for registers. Plain loads match a gather on most CPUs, and beat it on some.
 template <class Index, class Entry>
 void lookup_each(const Block& block, const void* table) {
+  constexpr std::size_t kPerWord = sizeof(std::uint64_t) / sizeof(Index);
+  const auto* entries = static_cast<const Entry*>(table);
   const std::size_t count = block.columns;
   for (std::size_t row = 0; row < block.rows; ++row) {
     auto* out = row_of<Entry>(block.streams[0], row);
     const auto* in = row_of<const Index>(block.streams[1], row);
+    std::size_t i = 0;
+    // Loads are what limits the loop, so one fetches a word of indices. The machine is little-endian.
+#pragma GCC unroll 2
+    for (; i + kPerWord <= count; i += kPerWord) {
+      const auto word = read<std::uint64_t>(in + i);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < count; ++i) {
-      out[i] = static_cast<const Entry*>(table)[in[i]];
+      for (std::size_t k = 0; k < kPerWord; ++k) {
+        out[i + k] = entries[static_cast<Index>(word >> (k * 8 * sizeof(Index)))];
+      }
+    }
+    for (; i < count; ++i) {
+      out[i] = entries[in[i]];
     }
   }
 }

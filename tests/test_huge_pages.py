@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pytest
+from support import output_of_python, run_python
+
+IS_ADVISED = """
+    import re, torch, torch_act
+
+    def is_advised(tensor):
+        middle = tensor.data_ptr() + tensor.nbytes // 2
+        for start, end, flags in re.findall(r"^(\\w+)-(\\w+) .*?VmFlags:(.*?)$", open("/proc/self/smaps").read(), re.M | re.S):
+            if int(start, 16) <= middle < int(end, 16):
+                return "hg" in flags.split()
+
+    x = torch.ones(1 << 23)
+    large, small = torch_act.functional.relu(x), torch_act.functional.relu(x[: 1 << 20])
+    print(is_advised(large), is_advised(small), is_advised(x), torch.equal(large, x))
+"""
+
+
+@pytest.mark.parametrize(("setting", "wanted"), [("", True), ("1", True), ("0", False)])
+def test_only_large_results_ask_for_huge_pages(setting, wanted):
+    kernel_has_them = Path("/sys/kernel/mm/transparent_hugepage").exists()
+    output = output_of_python(IS_ADVISED, TORCH_ACT_HUGE_PAGES=setting, THP_MEM_ALLOC_ENABLE="0")
+    assert output == f"{wanted and kernel_has_them} False False True"
+
+
+def test_a_bad_setting_stops_the_import():
+    result = run_python("import torch_act", TORCH_ACT_HUGE_PAGES="off")
+    assert "TORCH_ACT_HUGE_PAGES must be 0 or 1, but is 'off'" in result.stderr
