@@ -116,6 +116,9 @@ def hyperbolic() -> Iterator[str]:
     # Eight pieces to each binade: narrow where tanh bends, wide where it is flat.
     pieces = Pieces(limit=8.875, scale=0.953125, offset=0.625, shift=20)
     yield piecewise("kTanhPieces", "tanh(a)", np.tanh, lambda a: UNIT * np.tanh(a), pieces, 1.0, degree=4)
+    r = nodes(0, 0.1733)
+    meaning = "tanh(r) = r·(1 + r²·P(r²)) for |r| <= ln(2)/4"
+    yield polynomial("kTanhNearZero", meaning, powers(r * r, 1, 2), np.tanh(r) / r - 1, UNIT * np.tanh(r) / r)
     x = nodes(0.05, 2)
     ratio = x**3 / (x - np.tanh(x))
     meaning = "x - tanh(x) = x³ / (3 + x²·P(x²)) for |x| <= 2"

@@ -33,7 +33,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma -mf16c)
   # On x86, GCC interleaves independent chains of instructions only when asked to.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    list(APPEND avx2 -fschedule-insns -fsched-pressure)
+    list(APPEND avx2 -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2)
   endif()
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   act_add_isa(avx2 avx2 32 FLAGS ${avx2})

@@ -30,15 +30,14 @@ void store_short(T* to, Pair x, std::size_t count) {
 }
 
 // A long formula fills the core's window, so the core reaches its next loads too late to hide memory.
-// A prefetch is only a hint, and harmless past the end of a tensor.
+inline constexpr std::size_t kPrefetchDistance = 512;
+
 template <class T>
-void prefetch_ahead(const T* step) {
-  constexpr std::size_t kDistance = 2048;
+void prefetch_two_pairs(const T* from) {
   constexpr std::size_t kCacheLine = 64;
 #pragma GCC unroll 4
-  for (std::size_t offset = 0; offset < 2 * kPairLanes * sizeof(T); offset += kCacheLine) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the array.
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(step) + kDistance + offset));
+  for (std::size_t i = 0; i < 2 * kPairLanes; i += kCacheLine / sizeof(T)) {
+    __builtin_prefetch(from + i);
   }
 }
 
@@ -49,8 +48,11 @@ void map_row(const Formula& formula, std::size_t count, Out* out, const In*... i
   const auto apply = [&](auto... x) { return Pair{formula(x.low...), formula(x.high...)}; };
   std::size_t i = 0;
   for (; i + (2 * kPairLanes) <= count; i += 2 * kPairLanes) {
-    prefetch_ahead(out + i);
-    (prefetch_ahead(in + i), ...);
+    // Not past the row, since what follows may be another thread's to write.
+    if (const std::size_t ahead = i + kPrefetchDistance; ahead + (2 * kPairLanes) <= count) {
+      prefetch_two_pairs(out + ahead);
+      (prefetch_two_pairs(in + ahead), ...);
+    }
     const Pair first = apply(load(in + i)...);
     const Pair second = apply(load(in + i + kPairLanes)...);
     store(out + i, first);

@@ -21,7 +21,7 @@ struct Elu : Activation {
   static bool vectorizes(Params p) { return magnitude_within(p.first, 0, kLargestAlpha); }
 
   struct Usual {
-    Vec operator()(Vec x) const { return select(x > 0.0f, x, expm1_of_negative(x)); }
+    Vec operator()(Vec x) const { return select(has_sign_bit(x), expm1_of_negative(x), x); }
     Vec backward(Vec grad, Vec x) const { return select(x > 0.0f, grad, grad * exp_of_negative(x)); }
     Vec backward_from_output(Vec grad, Vec y) const { return select(y > 0.0f, grad, grad * (y + 1.0f)); }
   };

@@ -56,7 +56,7 @@ struct GeluTanh {
     } else {
       const Vec floored = at_least(x, kFloor);
       const Vec t = at_most(floored, 8.0f);
-      return floored / (1.0f + exp2(t, fma(t * t, Rate(-kCubic).high, Rate(-kLinear).high)));
+      return floored / one_plus_exp2(t, fma(t * t, Rate(-kCubic).high, Rate(-kLinear).high));
     }
   }
 

@@ -19,7 +19,7 @@ struct Sigmoid : Activation {
                                   .saves = Saves::kOutput};
   static double exact(double x, Params /*params*/) { return sigmoid(x); }
 
-  Vec operator()(Vec x) const { return 1.0f / (1.0f + exp(clamp(x, -kExpInfinite, -kExpZero), Rate(-1))); }
+  Vec operator()(Vec x) const { return 1.0f / one_plus_exp(clamp(x, -kExpInfinite, -kExpZero), Rate(-1)); }
   Vec backward(Vec grad, Vec x) const { return backward_from_output(grad, (*this)(x)); }
   Vec backward_from_output(Vec grad, Vec y) const { return grad * fma(-y, y, y); }
 };
@@ -42,7 +42,7 @@ inline Vec slope_of_swish(Vec scaled) {
 // x·σ(alpha·x) for alpha >= 1. The floor serves the numerator too, so that -inf gives 0.
 inline Vec times_sigmoid(Vec x, float alpha) {
   const Vec floored = at_least(x, -kExpInfinite / alpha);
-  return floored / (1.0f + exp(at_most(floored, -kExpZero / alpha), Rate(-alpha)));
+  return floored / one_plus_exp(at_most(floored, -kExpZero / alpha), Rate(-alpha));
 }
 
 struct Silu : Activation {

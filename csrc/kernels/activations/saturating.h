@@ -14,7 +14,7 @@ struct Tanh : Activation {
                                   .saves = Saves::kOutput};
   static double exact(double x, Params /*params*/) { return std::tanh(x); }
 
-  Vec operator()(Vec x) const { return times_sign(tanh_of_magnitude(abs(x)), x); }
+  Vec operator()(Vec x) const { return tanh(x); }
   Vec backward_from_output(Vec grad, Vec y) const { return grad * fma(-y, y, 1.0f); }
 };
 
@@ -34,14 +34,13 @@ struct Tanhshrink : Activation {
   }
 
   Vec operator()(Vec x) const {
-    const Vec a = abs(x);
-    const Vec square = a * a;
-    const Vec near = a * (square / fma(square, polynomial(square, kTanhshrink), 3.0f));
-    return times_sign(select(a < 2.0f, near, a - tanh_of_magnitude(a)), x);
+    const Vec square = x * x;
+    const Vec near = x * (square / fma(square, polynomial(square, kTanhshrink), 3.0f));
+    return select(square < 4.0f, near, x - tanh(x));
   }
 
   Vec backward(Vec grad, Vec x) const {
-    const Vec t = tanh_of_magnitude(abs(x));
+    const Vec t = tanh(x);
     return grad * (t * t);
   }
 };

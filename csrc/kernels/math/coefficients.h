@@ -71,6 +71,9 @@ inline constexpr Pieces<4> kTanhPieces = {
          0.16862726f,     0.1468702f,      0.10880105f,     0.06767766f,     0.031809133f,   0.005100337f,
          -0.012093881f,   -0.021415105f}}};
 
+// tanh(r) = r·(1 + r²·P(r²)) for |r| <= ln(2)/4; error 0.93.
+inline constexpr float kTanhNearZero[] = {-0.33331272f, 0.13110627f};
+
 // x - tanh(x) = x³ / (3 + x²·P(x²)) for |x| <= 2; error 0.12.
 inline constexpr float kTanhshrink[] = {1.1999997f, -0.005713026f, 0.00025234465f, -1.1288977e-05f, 3.543938e-07f};
 

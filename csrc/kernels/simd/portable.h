@@ -25,7 +25,7 @@ inline Vec fma(Vec a, Vec b, Vec c) {
 #endif
 }
 
-// A NaN in x comes through both of these. The bound must not be NaN.
+// A NaN in x comes through both of these. The bound may be NaN only where x is.
 inline Vec at_least(Vec x, Vec bound) { return select(x < bound, bound, x); }
 inline Vec at_most(Vec x, Vec bound) { return select(x > bound, bound, x); }
 

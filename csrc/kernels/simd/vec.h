@@ -75,6 +75,8 @@ inline Vec from_bits(Bits x) { return bit_cast<Floats>(x); }
 inline Vec to_float(Ints x) { return __builtin_convertvector(x, Floats); }
 
 inline Vec select(Mask mask, Vec yes, Vec no) { return mask ? yes.raw : no.raw; }
+// Unlike x < 0 it holds for -0 and some NaNs, and a select on it may need no comparison.
+inline Mask has_sign_bit(Vec x) { return bit_cast<Ints>(x.raw) < 0; }
 inline Vec abs(Vec x) { return from_bits(bits(x) & ~kSignBit); }
 // x, negated in the lanes where `sign` is negative.
 inline Vec times_sign(Vec x, Vec sign) { return from_bits(bits(x) ^ (bits(sign) & kSignBit)); }
