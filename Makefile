@@ -12,7 +12,7 @@ ARM_TORCH_TESTS ?= --ignore test_examples.py --ignore test_isa.py --ignore test_
 ARM_TORCH_SLICE := (not portable and not compile and not opcheck and not in_graphs and not graph_tools and not threads) \
   and (silu or gelu or softplus or relu6 or not (torch.float or torch.bfloat or torch.int or torch.uint))
 
-.PHONY: build demo test test-arm test-arm-torch test-x86 lint format benchmark coefficients clean
+.PHONY: build demo test test-arm test-arm-torch test-x86 lint format sweep benchmark coefficients clean
 
 $(VENV)/.base:
 	$(PYTHON) -m venv $(VENV)
@@ -56,9 +56,19 @@ format: $(VENV)/.with-lint
 	ruff format .
 	clang-format -i $(CPP)
 
-benchmark: build
+# Name functions or instruction sets in ONLY to sweep just those.
+sweep: build
+	cmake --build $(TORCH_ACT_BUILD_DIR) --target sweep
+	$(TORCH_ACT_BUILD_DIR)/tests/kernels/sweep $(ONLY)
+
+benchmark: export PYTHONPATH := tools
+benchmark: build $(VENV)/.with-benchmark
 	python benchmarks/functions.py
+	python benchmarks/functions.py --dtype bfloat16 --sizes 65536 --peers eager
+	python benchmarks/functions.py --dtype float16 --sizes 65536 --peers eager
 	python benchmarks/quantized.py
+	python benchmarks/accuracy.py
+	python benchmarks/plots.py
 
 coefficients: $(VENV)/.with-fit $(VENV)/.with-lint
 	python tools/fit_coefficients.py

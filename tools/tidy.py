@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-GCC_ONLY = re.compile(r"-fschedule-insns|-fsched-pressure|-Winvalid-pch|-include \S+cmake_pch\S+| -o \S+ -c \S+")
+GCC_ONLY = re.compile(r"-fschedule-insns|\S*sched-pressure\S*|-Winvalid-pch|-include \S+cmake_pch\S+| -o \S+ -c \S+")
 
 
 def check(entry: dict[str, str]) -> bool:

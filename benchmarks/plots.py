@@ -1,0 +1,65 @@
+"""Draws the plots in docs/ from what functions.py and accuracy.py have stored."""
+
+from pathlib import Path
+from typing import Any
+
+import report
+from matplotlib import pyplot, ticker
+from peers import OURS
+
+DOCS = Path(__file__).parents[1] / "docs"
+STYLES: dict[str, dict[str, Any]] = {
+    OURS: {"color": "#0072b2", "linewidth": 2.6, "zorder": 3},
+    f"{OURS}, out=": {"color": "#0072b2", "linestyle": "--"},
+    "eager": {"color": "#d55e00"},
+    "torch.compile": {"color": "#e69f00"},
+    "XNNPACK": {"color": "#009e73", "linestyle": "--"},
+    "ONNX Runtime": {"color": "#cc79a7", "linestyle": "--"},
+    "copy": {"color": "#999999", "linestyle": "--"},
+}
+
+
+def draw(file: str, title: str, labels: tuple[str, str], panels: dict[str, Any], x: list[float], log_x: bool) -> None:
+    figure, row = pyplot.subplots(1, len(panels), figsize=(12, 3.9), sharey=True, layout="constrained")
+    lines = {}
+    for axes, (name, series) in zip(row, panels.items(), strict=True):
+        for peer, y in series.items():
+            (lines[peer],) = axes.plot(x, y, **STYLES[peer])
+        axes.set(title=name, xlabel=labels[0], yscale="log", xscale="log" if log_x else "linear")
+        axes.grid(alpha=0.3)
+        axes.spines[["top", "right"]].set_visible(False)
+    row[0].set_ylabel(labels[1])
+    row[0].yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lines), frameon=False)
+    figure.suptitle(title)
+    figure.savefig(DOCS / file, dpi=100)
+
+
+def draw_throughput() -> None:
+    run = report.load("float32.json")
+    by_size = {int(size): rows for size, rows in run["results"].items()}
+    panels = {
+        name: {peer: [size / rows[name][peer] / 1e9 for size, rows in by_size.items()] for peer in peers}
+        for name in ("sigmoid", "tanh", "gelu", "mish")
+        for peers in [by_size[min(by_size)][name]]
+    }
+    title = (
+        f"float32 on {run['threads']} thread, {run['cpu']}, {run['isa']}."
+        " Solid lines make a new tensor; dashed ones write into a buffer."
+    )
+    draw("throughput.png", title, ("values", "billion values a second"), panels, list(by_size), log_x=True)
+
+
+def draw_errors() -> None:
+    run = report.load("accuracy.json")
+    panels = {
+        name: {peer: [max(error, 0.1) for error in curve] for peer, curve in run["results"]["curves"][name].items()}
+        for name in ("sigmoid", "tanh", "gelu", "hardswish")
+    }
+    title = f"Worst float32 error near each x, {run['isa']}. Errors under 0.1 are drawn at 0.1."
+    draw("error.png", title, ("x", "ULP"), panels, run["results"]["x"], log_x=False)
+
+
+if __name__ == "__main__":
+    draw_throughput()
+    draw_errors()
