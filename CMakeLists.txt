@@ -2,10 +2,19 @@ cmake_minimum_required(VERSION 3.24)
 project(torch_act LANGUAGES CXX)
 
 set(ACT_TORCH_ROOT "" CACHE PATH "libtorch, or the torch package's folder. Without it only the kernels are built.")
+set(ACT_TORCH_VERSION "" CACHE STRING "That torch's version, which the Python package checks at import")
 set(ACT_PYTHON_INCLUDE "" CACHE PATH "Python's headers. Without them the Python module is not built.")
 set(ACT_PYTHON_SUFFIX .so CACHE STRING "How the file name of a Python module ends")
 option(ACT_QUANTIZED_TENSORS "Accept quint8, qint8 and qint32 tensors, which torch has deprecated" ON)
+option(ACT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(ACT_WERROR "Treat warnings as errors" OFF)
+
+set(oldest_GNU 12)
+set(oldest_Clang 16)
+if(NOT CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL "${oldest_${CMAKE_CXX_COMPILER_ID}}")
+  message(FATAL_ERROR "torch_act needs GCC ${oldest_GNU} or clang ${oldest_Clang} or later, but ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}. Name another compiler in CXX.")
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -21,6 +30,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # A fused multiply-add only where the source asks for one: the same value must give the same bits.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${ACT_WERROR}>:-Werror>)
 include_directories(csrc)
+if(ACT_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
+  add_link_options(${sanitizers})
+endif()
 
 add_subdirectory(csrc/kernels)
 if(EXISTS ${PROJECT_SOURCE_DIR}/tests/kernels)

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 VENV ?= .venv
+CLANG ?= clang++
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export TORCH_ACT_BUILD_DIR ?= build/dev
@@ -12,7 +13,8 @@ ARM_TORCH_TESTS ?= --ignore test_examples.py --ignore test_isa.py --ignore test_
 ARM_TORCH_SLICE := (not portable and not compile and not opcheck and not in_graphs and not graph_tools and not threads) \
   and (silu or gelu or softplus or relu6 or not (torch.float or torch.bfloat or torch.int or torch.uint))
 
-.PHONY: build demo test test-arm test-arm-torch test-x86 lint format sweep benchmark coefficients clean
+.PHONY: build demo lint format sweep benchmark coefficients clean
+.PHONY: test test-large test-clang test-sanitized test-installs test-arm test-arm-torch test-x86
 
 $(VENV)/.base:
 	$(PYTHON) -m venv $(VENV)
@@ -32,7 +34,29 @@ demo: build
 	python examples/demo.py
 
 test: build $(VENV)/.with-test
-	python -m pytest --numprocesses 2
+	python -m pytest --numprocesses 2 $(PYTEST_ARGS)
+
+test-large: build $(VENV)/.with-test
+	python -m pytest -m large
+
+# $(call test_variant,NAME,variables for the build,variables for the tests) leaves the usual build alone.
+define test_variant
+	$(2) TORCH_ACT_BUILD_DIR=build/$(1)/cmake python setup.py --quiet build --build-lib build/$(1)/site
+	cd build/$(1)/site && $(3) PYTHONPATH=$$PWD python -m pytest --numprocesses 2 $(CURDIR)/tests $(PYTEST_ARGS)
+endef
+
+test-clang: $(VENV)/.with-test
+	$(call test_variant,clang,CXX=$(CLANG) CMAKE_ARGS=-DACT_WERROR=ON)
+
+# Python is not built with the sanitizer, so its runtime is preloaded, and Python's own leaks are ignored.
+SANITIZED = LD_PRELOAD="$(shell $(CXX) -print-file-name=libasan.so) $(shell $(CXX) -print-file-name=libstdc++.so)" \
+  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=16 UBSAN_OPTIONS=print_stacktrace=1
+
+test-sanitized: $(VENV)/.with-test
+	$(call test_variant,sanitized,CMAKE_ARGS=-DACT_SANITIZE=ON,$(SANITIZED))
+
+test-installs:
+	$(PYTHON) tools/check_installs.py '$(TORCH)'
 
 test-arm: $(VENV)/.base
 	python tools/emulate.py arm
@@ -75,4 +99,4 @@ coefficients: $(VENV)/.with-fit $(VENV)/.with-lint
 	clang-format -i csrc/kernels/math/coefficients.h
 
 clean:
-	rm -rf build torch_act/*.so $(VENV)
+	rm -rf build torch_act/*.so torch_act/torch_version.txt $(VENV)

@@ -13,19 +13,8 @@ GCC_ONLY = re.compile(r"-fschedule-insns|\S*sched-pressure\S*|-Winvalid-pch|-inc
 
 
 def check(entry: dict[str, str]) -> bool:
-    # Clang's own omp.h may be missing, and only ATen's inline code needs it.
-    flags = shlex.split(GCC_ONLY.sub("", entry["command"]).replace("-fopenmp", "-D_OPENMP"))
-    gcc_headers = subprocess.check_output([flags[0], "-print-file-name=include"], text=True).strip()
-    command = [
-        "clang-tidy",
-        "--quiet",
-        entry["file"],
-        "--",
-        *flags[1:],
-        "-idirafter",
-        gcc_headers,
-        "-D__malloc__(...)=",
-    ]
+    _, *flags = shlex.split(GCC_ONLY.sub("", entry["command"]).replace("-fopenmp", "-fopenmp-simd"))
+    command = ["clang-tidy", "--quiet", entry["file"], "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

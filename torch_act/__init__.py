@@ -1,5 +1,8 @@
 """Fast and accurate CPU activation kernels for PyTorch."""
 
+from torch_act import _compatibility  # noqa: F401 (it must run before the extension loads)
+
+# isort: split
 from torch_act import _batching, _dtensor, functional, nn, post_ops, quantized
 from torch_act._isa import available_isas, isa, kernel_name
 from torch_act._models.optimize import optimize, restore, summary

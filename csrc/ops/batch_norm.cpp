@@ -1,7 +1,6 @@
 // An eval-mode BatchNorm and then an activation, for the models that torch_act.optimize has fused.
 // It is private, and never reaches a saved graph.
 #include <ATen/EmptyTensor.h>
-#include <ATen/Parallel.h>
 #include <ATen/ops/batch_norm.h>
 
 #include <cmath>
@@ -10,6 +9,7 @@
 #include "kernels/isa.h"
 #include "ops/chain_parser.h"
 #include "ops/dtype.h"
+#include "ops/parallel.h"
 #include "ops/prelu.h"
 #include "ops/program_task.h"
 #include "ops/stock.h"
@@ -110,7 +110,7 @@ class BatchNormTask final : public Task {
     const auto* x = self_.const_data_ptr<float>();
     auto* y = out.mutable_data_ptr<float>();
     const std::int64_t channels = self_.size(1);
-    at::parallel_for(0, out.numel(), 4 * kGroup, [&](std::int64_t begin, std::int64_t end) {
+    parallel_for(out.numel(), 4 * kGroup, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t first = begin; first < end; first += kGroup) {
         const std::int64_t last = std::min(first + kGroup, end);
         for (std::int64_t i = first, row = first / plane; i < last; i = ++row * plane) {

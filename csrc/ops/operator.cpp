@@ -89,6 +89,21 @@ void refuse_overlap(const Call& call, const Task& task) {
   });
 }
 
+// Only once an empty `out` has its shape can it be seen to overlap. It is then made empty again.
+void fit_or_refuse(const Call& call, const Task& task) {
+  const at::Tensor& out = call.output().tensor;
+  const auto empty_sizes = out.is_cpu() && out.numel() == 0 ? std::optional(out.sizes().vec()) : std::nullopt;
+  try {
+    fit_output(call.output(), task.result_type(), [&] { return task.allocate(); });
+    refuse_overlap(call, task);
+  } catch (const c10::Error&) {
+    if (empty_sizes && out.numel() != 0) {
+      out.resize_(*empty_sizes);
+    }
+    throw;
+  }
+}
+
 void compute(Call& call) {
   const std::unique_ptr<Task> task = call.bind();
   const bool allocates = call.form() == Form::kFunctional;
@@ -101,8 +116,7 @@ void compute(Call& call) {
   }
   at::Tensor out = allocates ? task->allocate() : call.output().tensor;
   if (!allocates) {
-    fit_output(call.output(), task->result_type(), [&] { return task->allocate(); });
-    refuse_overlap(call, *task);
+    fit_or_refuse(call, *task);
   }
   if (!out.is_meta()) {
     task->run(out);

@@ -1,16 +1,11 @@
 #include "ops/traversal.h"
 
-#include <ATen/Parallel.h>
-
 #include <algorithm>
 #include <memory>
 
 #include "kernels/patch.h"
 #include "ops/layout.h"
-
-#if AT_PARALLEL_OPENMP && !defined(_OPENMP)
-#error "Without -fopenmp, at::parallel_for silently runs on one thread."
-#endif
+#include "ops/parallel.h"
 
 namespace act {
 namespace {
@@ -224,9 +219,8 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
 
   const Layout layout(operands, outputs);
   const Tiling tiling(layout, flat_limit, divide_up(total, threads));
-  at::parallel_for(0, tiling.count, divide_up(tiling.count, threads), [&](int64_t first, int64_t end) {
-    Walker(layout, tiling, traversal.outputs).walk(first, end, visit);
-  });
+  parallel_for(tiling.count, divide_up(tiling.count, threads),
+               [&](int64_t first, int64_t end) { Walker(layout, tiling, traversal.outputs).walk(first, end, visit); });
 }
 
 }  // namespace act

@@ -133,6 +133,7 @@ class Chain(torch.nn.Module):
                 value = getattr(functional, name)(value, *([step.weight] if name == "prelu" else values))
         if remaining:
             raise RuntimeError(f"the chain takes {len(operands) - len(remaining)} operands, but got {len(operands)}")
+        torch._assert(value.shape == input.shape, "the chain's operands must broadcast to the input's shape")
         if out is not None:
             return copy_into(out, value.to(out.dtype) if out.is_floating_point() else value)
         return value.to(input.dtype) if self._instructions else value.clone()

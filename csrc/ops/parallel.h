@@ -1,0 +1,46 @@
+// at::parallel_for is a template over OpenMP, so its caller must use the runtime that torch uses.
+// GCC's code does. Clang's would start a second one, whose threads all take themselves for the
+// first; so there the loop runs inside torch, through its C interface.
+#pragma once
+
+#include <ATen/Parallel.h>
+
+#ifndef _OPENMP
+#include <torch/csrc/stable/c/shim.h>
+
+#include <atomic>
+#include <exception>
+#endif
+
+namespace act {
+
+// Calls body(first, end) on parts of [0, count) that are at least `grain` long.
+template <class Body>
+void parallel_for(std::int64_t count, std::int64_t grain, const Body& body) {
+#ifdef _OPENMP
+  at::parallel_for(0, count, grain, body);
+#else
+  // The interface would keep an error code of an exception, and lose its message.
+  struct Context {
+    const Body* body;
+    std::atomic_flag has_failed;
+    std::exception_ptr error;
+  } context{&body, {}, {}};
+  const auto run_part = [](std::int64_t first, std::int64_t end, void* opaque) {
+    auto& shared = *static_cast<Context*>(opaque);
+    try {
+      (*shared.body)(first, end);
+    } catch (...) {
+      if (!shared.has_failed.test_and_set()) {
+        shared.error = std::current_exception();
+      }
+    }
+  };
+  TORCH_CHECK(torch_parallel_for(0, count, grain, run_part, &context) == AOTI_TORCH_SUCCESS, "act: no threads");
+  if (context.error) {
+    std::rethrow_exception(context.error);
+  }
+#endif
+}
+
+}  // namespace act

@@ -1,0 +1,48 @@
+"""What users stored with any release still loads, and computes what it did. Never remake these files."""
+
+import pytest
+import torch
+from store_release import STORED, HandWrittenSilu, layers_with_state, run_each
+from support import our_operators_run_by
+from torch.testing import assert_close
+
+import torch_act
+
+
+@pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+def release(request):
+    with torch.no_grad():
+        yield request.param
+
+
+@pytest.fixture
+def expected(release):
+    return torch.load(release / "expected.pt")
+
+
+def test_state_dict(release, expected):
+    layers = layers_with_state()
+    layers.load_state_dict(torch.load(release / "state_dict.pt"))
+    assert_close(run_each(layers, expected["x"]), expected["state_dict"])
+
+
+def test_pickled_layers(release, expected):
+    layers = torch.load(release / "layers.pt", weights_only=False)
+    assert_close(run_each(layers, expected["x"]), expected["layers"], equal_nan=True)
+    assert_close(torch.load(release / "chain.pt", weights_only=False)(expected["x"]), expected["chain"])
+
+
+def test_pickled_optimized_model(release, expected):
+    model, x = torch.load(release / "optimized.pt", weights_only=False), expected["x"]
+    assert_close(model(x), expected["optimized"])
+    assert our_operators_run_by(lambda: model(x)) == ["act::_batch_norm_then", "act::silu", "act::gelu"]
+    assert [type(layer) for layer in torch_act.restore(model)[2:]] == [torch.nn.Mish, HandWrittenSilu, torch.nn.GELU]
+    assert_close(model(x), expected["optimized"])
+
+
+def test_torchscript(release, expected):
+    assert_close(torch.jit.load(release / "scripted.pt")(expected["x"]), expected["chain"])
+
+
+def test_exported_program(release, expected):
+    assert_close(torch.export.load(release / "exported.pt2").module()(expected["x"]), expected["exported"])

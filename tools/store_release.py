@@ -1,0 +1,111 @@
+"""Stores the files that users keep, in tests/stored/VERSION. Every later release must load them."""
+
+import io
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+import torch_act
+from torch_act import post_ops, quantized
+
+STORED = Path(__file__).parents[1] / "tests/stored"
+
+
+# The pickles name the classes and functions of this module, so those may never change.
+class HandWrittenSilu(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x * torch.sigmoid(x)
+
+
+class RawOperators(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        act = torch.ops.act
+        return act.chain(act.geglu(act.softplus(x, 2.0), x, "tanh"), "add;elu(0.5)", [x], [])
+
+
+class EveryStep(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        binaries = [getattr(post_ops, name) for name in ("Gt", "Add", "Sub", "Mul", "Div", "Min", "Max")]
+        steps = [step(0.5) for step in binaries] + [post_ops.Mul(), nn.GELU("tanh"), nn.PReLU(4), post_ops.Where()]
+        self.chain = post_ops.Chain(*steps, torch_act.nn.Softplus(2), post_ops.Sum(0.5))
+        self.silu = quantized.SiLU(0.05, 6)
+
+    def forward(self, x: Tensor) -> Tensor:
+        total = self.chain(x, [x, x < 1, -x], x + 1)
+        return self.silu((total * 8).to(torch.int8), 0.125, 0)
+
+
+def layers_with_state() -> nn.ModuleList:
+    return nn.ModuleList([torch_act.nn.PReLU(4), post_ops.Chain(nn.PReLU(4), nn.Tanh()), quantized.ELU(1.0, 0)])
+
+
+def every_layer() -> nn.ModuleList:
+    required = {"Threshold": (0.5, -2.0)}
+    floats = [getattr(torch_act.nn, name)(*required.get(name, ())) for name in torch_act.nn.__all__]
+    coded = [
+        getattr(quantized, name)(*{"ReLU6": ()}.get(name, (0.05, 20)), *required.get(name, ()))
+        for name in quantized.__all__
+        if name[0].isupper()
+    ]
+    return nn.ModuleList([*floats, *coded, torch.ao.nn.quantized.Hardswish(0.05, 20)])
+
+
+def run_each(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
+    def run(layer: nn.Module) -> Tensor:
+        if hasattr(layer, "zero_point") or "Quantized" in layer._get_name():
+            return layer(torch.quantize_per_tensor(x, 0.04, 128, torch.quint8)).int_repr()
+        return layer(x, x) if type(layer).__name__ in ("SwiGLU", "GEGLU", "ReGLU") else layer(x)
+
+    return [run(layer) for layer in layers]
+
+
+def save_without_source_paths(module: torch.jit.ScriptModule, path: Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(module.save_to_buffer())) as whole, zipfile.ZipFile(path, "w") as kept:
+        for entry in whole.infolist():
+            if not entry.filename.endswith(".debug_pkl"):
+                kept.writestr(entry, whole.read(entry))
+
+
+@torch.no_grad()
+def store(folder: Path) -> None:
+    folder.mkdir(parents=True)
+    torch.manual_seed(0)
+    x = 2 * torch.randn(2, 4, 6)
+
+    stateful = layers_with_state()
+    for parameter in stateful.parameters():
+        parameter.uniform_(-1, 1)
+    stateful[2] = quantized.ELU(0.05, 20)
+    torch.save(stateful.state_dict(), folder / "state_dict.pt")
+
+    layers = torch_act.optimize(every_layer())
+    torch.save(layers, folder / "layers.pt")
+
+    model = nn.Sequential(nn.Conv1d(4, 4, 1), nn.BatchNorm1d(4), nn.Mish(), HandWrittenSilu(), nn.GELU()).eval()
+    stock_output = model(x)
+    torch_act.optimize(model, training=True)(x)
+    torch.save(model, folder / "optimized.pt")
+
+    steps = EveryStep()
+    save_without_source_paths(torch.jit.script(steps), folder / "scripted.pt")
+    torch.save(steps, folder / "chain.pt")
+
+    exported = torch.export.export(RawOperators(), (x,))
+    # A stack trace holds the paths of source files.
+    for node in exported.graph.nodes:
+        node.meta.pop("stack_trace", None)
+    torch.export.save(exported, folder / "exported.pt2")
+
+    outputs = {"state_dict": run_each(stateful, x), "layers": run_each(layers, x), "optimized": stock_output}
+    torch.save(outputs | {"x": x, "chain": steps(x), "exported": RawOperators()(x)}, folder / "expected.pt")
+
+
+if __name__ == "__main__":
+    # Through an import, so that the pickles do not name __main__.
+    import store_release
+
+    store_release.store(STORED / metadata.version("torch_act"))
