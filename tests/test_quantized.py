@@ -146,12 +146,15 @@ def test_between_quantized_and_plain():
 
 @every_code_dtype
 @pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
-def test_prelu(dtype, memory_format, isa):
-    codes = every_code(dtype).view(1, 1, 16, -1).expand(2, 4, -1, -1).contiguous(memory_format=memory_format)
+@pytest.mark.parametrize("batch", [0, 1, 3], ids=["empty", "one by one", "by tables"])
+def test_prelu(dtype, memory_format, batch, isa):
+    codes = every_code(dtype).view(1, 1, 16, -1).expand(batch, 4, -1, -1).contiguous(memory_format=memory_format)
     weight = torch.nn.Parameter(torch.tensor([0.5, 0.1, -1.3, 0]))
     x = decode(codes, 0.1, 77)
     expected = encode(torch.where(x > 0, x, x * weight.detach().double().view(4, 1, 1)), 0.1, 3, dtype)
     assert torch.equal(Q.prelu(codes, weight, 0.1, 77, 0.1, 3), expected)
+    assert torch.equal(Q.prelu(codes, weight[1:2], 0.1, 77, 0.1, 3)[:, 1], expected[:, 1])
+    assert torch.equal(Q.prelu(codes, weight, 0.1, 77, 0.1, 3, inplace=True), expected)
 
 
 def test_without_any_coding_it_is_the_plain_operator():

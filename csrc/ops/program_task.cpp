@@ -5,6 +5,7 @@
 #include "kernels/table_cache.h"
 #include "ops/chain_parser.h"
 #include "ops/dtype.h"
+#include "ops/operand_tables.h"
 #include "ops/quantized_tensor.h"
 #include "ops/stock.h"
 #include "ops/traversal.h"
@@ -96,6 +97,10 @@ class ProgramTask final : public Task {
     const bool is_tabular = Table::can_hold(program);
     if (const auto table = is_tabular ? table_for(program, out.numel()) : nullptr) {
       for_each_block({.operands = tensors, .cost = table->cost()}, [&](const Block& block) { table->apply(block); });
+      return;
+    }
+    if (recipe_.is_exact && repays_operand_tables(program, recipe_.input, recipe_.operands.front().tensor)) {
+      run_by_operand_tables(program, out, recipe_.input, recipe_.operands.front().tensor);
       return;
     }
     const bool is_exact = is_tabular || (recipe_.is_exact && !is_float(program.input().type)) || !fits_float32(program);

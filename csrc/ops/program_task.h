@@ -19,7 +19,7 @@ struct Recipe {
   // Without it, integers have no scale and go to stock operators.
   std::optional<Quantization> quantization = {};
   std::optional<at::ScalarType> dtype = {};  // of the result, if not the input's
-  // Integer input gets exact results even though there are operands.
+  // Integer input gets exact results even though there is an operand, which must be the only one.
   bool is_exact = false;
 };
 
