@@ -1,5 +1,7 @@
 import functools
 import math
+import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -78,6 +80,24 @@ def assert_accurate(case, x):
 @every_dtype
 def test_within_bound(case, dtype):
     assert_accurate(case, inputs(dtype))
+
+
+def worst_inputs():
+    for line in Path(__file__).with_name("worst_inputs.txt").read_text().splitlines():
+        if not line.startswith("#"):
+            call, found_on, error, x = line.split()
+            name, *words = re.findall(r"[\w.-]+", call)
+            yield Case(name, tuple(w if w.isalpha() else float(w) for w in words)), found_on, float(error), float(x)
+
+
+def test_worst_inputs_of_the_sweep(isa):
+    """Where an error differs from the record, a formula has changed: sweep it again, and update the docs."""
+    for case, found_on, error, x in worst_inputs():
+        around = (torch.tensor(x).view(torch.int32) + torch.arange(-64, 65).int()).view(torch.float32)
+        assert_accurate(case, around)
+        if isa.startswith(found_on):
+            assert case.error(around, case(around))[64].item() == pytest.approx(error, abs=1e-3), str(case)
+    assert {case.name for case, *_ in worst_inputs()} == {case.name for case in CASES}
 
 
 @given(

@@ -3,7 +3,7 @@
 import pytest
 import torch
 from store_release import STORED, HandWrittenSilu, layers_with_state, run_each
-from support import our_operators_run_by
+from support import Subclass, our_operators_run_by
 from torch.testing import assert_close
 
 import torch_act
@@ -29,7 +29,13 @@ def test_state_dict(release, expected):
 def test_pickled_layers(release, expected):
     layers = torch.load(release / "layers.pt", weights_only=False)
     assert_close(run_each(layers, expected["x"]), expected["layers"], equal_nan=True)
-    assert_close(torch.load(release / "chain.pt", weights_only=False)(expected["x"]), expected["chain"])
+
+
+def test_pickled_chains(release, expected):
+    model, x = torch.load(release / "chain.pt", weights_only=False), expected["x"]
+    assert_close(model(x), expected["chain"])
+    # A subclass takes the eager route, which reads other attributes.
+    assert_close(model.steps(x.as_subclass(Subclass)), expected["chain"][0])
 
 
 def test_pickled_optimized_model(release, expected):

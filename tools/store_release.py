@@ -29,14 +29,28 @@ class RawOperators(nn.Module):
 class EveryStep(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        binaries = [getattr(post_ops, name) for name in ("Gt", "Add", "Sub", "Mul", "Div", "Min", "Max")]
-        steps = [step(0.5) for step in binaries] + [post_ops.Mul(), nn.GELU("tanh"), nn.PReLU(4), post_ops.Where()]
-        self.chain = post_ops.Chain(*steps, torch_act.nn.Softplus(2), post_ops.Sum(0.5))
-        self.silu = quantized.SiLU(0.05, 6)
+        names = "Add", "Sub", "Mul", "Div", "Min", "Max", "Eq", "Ne", "Lt", "Le", "Gt", "Ge"
+        # A chain each, since in one chain a later step could hide what an earlier one did.
+        self.binaries = nn.ModuleList(
+            post_ops.Chain(torch_act.nn.Round(), getattr(post_ops, name)(2)) for name in names
+        )
+        steps = post_ops.Mul(), nn.GELU("tanh"), nn.PReLU(4), post_ops.Where(), nn.Softplus(2), post_ops.Sum(0.5)
+        self.chain = post_ops.Chain(*steps)
 
     def forward(self, x: Tensor) -> Tensor:
-        total = self.chain(x, [x, x < 1, -x], x + 1)
-        return self.silu((total * 8).to(torch.int8), 0.125, 0)
+        results = [self.chain(x, [x - 1, x < 1, -x], x + 1)]
+        for chain in self.binaries:
+            results.append(chain(x))
+        return torch.stack(results)
+
+
+class WithCodes(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps, self.silu = EveryStep(), quantized.SiLU(0.05, 6)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return self.steps(x), self.silu((x * 8).to(torch.int8), 0.125, 0)
 
 
 def layers_with_state() -> nn.ModuleList:
@@ -51,12 +65,13 @@ def every_layer() -> nn.ModuleList:
         for name in quantized.__all__
         if name[0].isupper()
     ]
-    return nn.ModuleList([*floats, *coded, torch.ao.nn.quantized.Hardswish(0.05, 20)])
+    stock = [getattr(torch.ao.nn.quantized, name)(0.05, 20) for name in ("Hardswish", "ELU", "LeakyReLU", "Sigmoid")]
+    return nn.ModuleList([*floats, *coded, *stock])
 
 
 def run_each(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
     def run(layer: nn.Module) -> Tensor:
-        if hasattr(layer, "zero_point") or "Quantized" in layer._get_name():
+        if "Quantized" in layer._get_name():
             return layer(torch.quantize_per_tensor(x, 0.04, 128, torch.quint8)).int_repr()
         return layer(x, x) if type(layer).__name__ in ("SwiGLU", "GEGLU", "ReGLU") else layer(x)
 
@@ -90,7 +105,7 @@ def store(folder: Path) -> None:
     torch_act.optimize(model, training=True)(x)
     torch.save(model, folder / "optimized.pt")
 
-    steps = EveryStep()
+    steps = WithCodes()
     save_without_source_paths(torch.jit.script(steps), folder / "scripted.pt")
     torch.save(steps, folder / "chain.pt")
 

@@ -32,6 +32,7 @@ _IN_PLACE_OPERATORS = {
     "setitem",
 }
 _LONGEST_FORMULA = 12
+# Inductor fuses ReLU's gate as well as we do.
 _GATES = {"silu": "swiglu", "gelu": "geglu"}
 
 

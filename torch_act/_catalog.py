@@ -20,6 +20,9 @@ class Activation(NamedTuple):
         return f"{self.name}({','.join(map(str, self.parameters))})" if self.parameters else self.name
 
 
+# Every operator whose inputs and result have one shape, or broadcast to it.
+ELEMENTWISE = (*_C.function_names(), "prelu", "swiglu", "geglu", "reglu")
+
 _CLASS_NAMES = {name.lower(): name for name in nn.__all__}
 
 # Our layer for each function that has one.

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from torch_act import _C
+from torch_act._catalog import ELEMENTWISE
 
 if TYPE_CHECKING:
     from torch.distributed.tensor._dtensor_spec import DTensorSpec
@@ -83,8 +83,7 @@ def _add_rules() -> None:
     from torch.distributed.tensor import DTensor
     from torch.distributed.tensor._op_schema import RuntimeSchemaInfo
 
-    names = [*_C.function_names(), "prelu", "swiglu", "geglu", "reglu"]
-    for name in (*names, *(f"{name}_" for name in names), "glu"):
+    for name in (*ELEMENTWISE, *(f"{name}_" for name in ELEMENTWISE), "glu"):
         DTensor._op_dispatcher.sharding_propagator.register_op_strategy(
             getattr(torch.ops.act, name).default, _strategy, RuntimeSchemaInfo(static_argnum=1)
         )

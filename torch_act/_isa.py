@@ -3,6 +3,7 @@
 import torch
 
 from torch_act import _C
+from torch_act._catalog import ELEMENTWISE
 
 
 def isa() -> str:
@@ -17,7 +18,7 @@ def available_isas() -> list[str]:
 
 def kernel_name(function: str, dtype: torch.dtype) -> str:
     """The kernel that computes `function` on `dtype`, such as `gelu_float32_avx2`."""
-    if function not in (*_C.function_names(), "prelu", "swiglu", "geglu", "reglu", "glu"):
+    if function not in (*ELEMENTWISE, "glu"):
         raise ValueError(f"torch_act has no function named {function!r}")
     source = _C.kernel_isa(dtype)
     if source is None:

@@ -49,7 +49,10 @@ class BatchNormTask final : public Task {
     const auto suits = [&](const c10::IValue& value) {
       return has_float_kernel(value.toTensor()) && value.toTensor().is_cpu();
     };
-    return has_float_kernel(self_) && std::all_of(vectors_.begin(), vectors_.end(), suits);
+    // Only for these layouts does the stock result keep the input's.
+    const bool is_usual = self_.is_contiguous() || self_.is_contiguous(at::MemoryFormat::ChannelsLast) ||
+                          self_.is_contiguous(at::MemoryFormat::ChannelsLast3d);
+    return has_float_kernel(self_) && is_usual && std::all_of(vectors_.begin(), vectors_.end(), suits);
   }
 
   void run(const at::Tensor& out) const override {

@@ -26,7 +26,7 @@ class UnaryTask final : public Task {
     const Unary unary = step_.unary();
     const Type type = float_type(out.scalar_type());
     const auto table = table_for(step_, type, out.numel());
-    for_each_block({.operands = {&out, &self_}, .cost = unary.cost()},
+    for_each_block({.operands = {&out, &self_}, .cost = table ? table->cost() : unary.cost()},
                    [&](const Block& block) { table ? table->apply(block) : evaluate(unary, type, block); });
   }
 

@@ -60,22 +60,45 @@ Objects items_of(PyObject* tuple) {
   return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
 }
 
+// CPython never gives two classes the same number, and changes it with the class or any base.
+unsigned class_version(py::handle object) {
+  py::getattr(object, "__class__");  // any lookup makes sure that there is one
+  return Py_TYPE(object.ptr())->tp_version_tag;
+}
+
 // Compares addresses alone, so it touches none of the values. An Ellipsis stands for anything but None.
-bool holds(PyObject* holder, Objects expected) {
-  const auto dict =
-      py::isinstance<py::dict>(holder) ? py::reinterpret_borrow<py::object>(holder) : py::getattr(holder, "__dict__");
-  if (PyDict_Size(dict.ptr()) != std::ssize(expected)) {
+bool has_items(const py::object& dict, Objects expected) {
+  if (2 * PyDict_Size(dict.ptr()) != std::ssize(expected)) {
     return false;
   }
   Py_ssize_t position = 0;
-  return std::all_of(expected.begin(), expected.end(), [&](PyObject* wanted) {
-    PyObject* value = nullptr;
-    PyDict_Next(dict.ptr(), &position, nullptr, &value);
-    return value == wanted || (wanted == Py_Ellipsis && value != Py_None);
-  });
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (; PyDict_Next(dict.ptr(), &position, &key, &value) != 0; expected = expected.subspan(2)) {
+    if (key != expected[0] || (value != expected[1] && (expected[1] != Py_Ellipsis || value == Py_None))) {
+      return false;
+    }
+  }
+  return true;
 }
 
-// Takes dicts or objects, each followed by a tuple of the values that it should hold.
+bool holds(py::handle holder, Objects expected) {
+  if (py::isinstance<py::dict>(holder)) {
+    // An OrderedDict keeps its order elsewhere, and a copy follows that.
+    const py::handle plain(reinterpret_cast<PyObject*>(&PyDict_Type));
+    return has_items(py::type::handle_of(holder).is(plain) ? py::reinterpret_borrow<py::object>(holder) : plain(holder),
+                     expected);
+  }
+  const auto attributes = py::reinterpret_steal<py::object>(PyObject_GenericGetDict(holder.ptr(), nullptr));
+  if (!attributes) {
+    throw py::error_already_set();
+  }
+  return !expected.empty() && PyLong_AsUnsignedLong(expected.front()) == Py_TYPE(holder.ptr())->tp_version_tag &&
+         has_items(attributes, expected.subspan(1));
+}
+
+// Takes dicts or objects, each followed by a tuple of the keys and values that it should hold, in turn.
+// An object's tuple starts with its class_version.
 bool are_unchanged(Objects pairs) {
   for (; pairs.size() >= 2; pairs = pairs.subspan(2)) {
     if (!holds(pairs[0], items_of(pairs[1]))) {
@@ -106,6 +129,7 @@ void add_guards(py::module_& module) {
   if (PyModule_AddFunctions(module.ptr(), guards) < 0) {
     throw py::error_already_set();
   }
+  module.def("class_version", class_version);
   module.def("is_autograd_native", is_autograd_native);
   module.def("set_native_everywhere", [](bool enabled) { native_everywhere = enabled; });
   module.def("exchange_native_in_this_layer",

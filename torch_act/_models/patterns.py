@@ -25,7 +25,8 @@ class Fuser:
         # Children that the new graph no longer calls, or whose settings it has taken for granted.
         self.absorbed: list[nn.Module] = []
         for node in list(graph.nodes):
-            if type(self._child(node)) is nn.Identity and len(node.args) == 1:
+            child = self._child(node)
+            if type(child) is nn.Identity and "forward" not in vars(child) and len(node.args) == 1:
                 self._absorb(node, node.args[0])
         for node in list(graph.nodes):
             self._fuse_around(node)

@@ -13,6 +13,8 @@ from typing import Any
 
 import torch
 from torch import fx
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from torch_act._models.classes import own_attributes, shallow_copy
 
@@ -88,6 +90,29 @@ class _Recorder(fx.proxy.GraphAppendingTracer):
         return self.create_proxy("call_module", name, arguments, keywords)
 
 
+class _Hidden:
+    """Stands for a value that could change unseen. All that it lets on is that it is not None."""
+
+    def __bool__(self) -> bool:
+        raise Untraceable
+
+    def __eq__(self, other: object) -> bool:
+        raise Untraceable
+
+
+class _Container(_Hidden, partial[fx.Proxy]):
+    """A child that can be called, but whose truth depends on what it holds."""
+
+
+class _OnlyProxies(TorchFunctionMode):
+    """What is computed without a proxy, such as a random number, would become a constant of the graph."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not any(isinstance(leaf, fx.Proxy) for leaf in tree_leaves((args, kwargs))):
+            raise Untraceable
+        return func(*args, **(kwargs or {}))
+
+
 def _is_from_torch(value: object) -> bool:
     name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None) or ""
     return name.partition(".")[0] in ("torch", "math")
@@ -144,16 +169,19 @@ def trace(module: torch.nn.Module) -> fx.Graph:
             _check_code(value.__func__, module, depth=1)
             vars(stand_in)[name] = partial(value.__func__, stand_in)
         elif not _is_constant(value):
-            del vars(stand_in)[name]
+            vars(stand_in)[name] = _Hidden()
     for registry in (stand_in._parameters, stand_in._buffers):
         registry.update(
             {name: recorder.create_proxy("get_attr", name, (), {}) for name, t in registry.items() if t is not None}
         )
-    stand_in._modules.update(
-        {name: partial(recorder.call_child, name) for name, m in module._modules.items() if m is not None}
-    )
+    for name, child in module._modules.items():
+        if child is not None:
+            is_container = hasattr(child, "__len__") or hasattr(child, "__bool__")
+            stand_in._modules[name] = (_Container if is_container else partial)(recorder.call_child, name)
     try:
-        recorder.graph.output(recorder.create_arg(forward(stand_in, *inputs)))
+        with _OnlyProxies():
+            result = forward(stand_in, *inputs)
+        recorder.graph.output(recorder.create_arg(result))
     except Exception as error:
         raise Untraceable("depends on its inputs' values or on state that cannot be watched") from error
     return recorder.graph

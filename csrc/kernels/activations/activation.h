@@ -7,7 +7,8 @@
 // For training it has backward(grad, x), or backward_from_output(grad, y), or both. Each gives grad
 // times the derivative, within 1e-6, and takes PyTorch's side at a kink.
 //
-// It may also hide the defaults below. tools/sweep.py measures its worst error.
+// It may also hide the defaults below. A comment gives the worst error that `make sweep` finds, unless
+// results are correctly rounded. Where there are two, the second is with kHasTables.
 #pragma once
 
 #include <cmath>

@@ -10,6 +10,7 @@ namespace act::ACT_ISA {
 inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 inline double softplus(double x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); }
 
+// Worst: 3.30 ULP at -16.7707; 3.94 ULP at -16.6627.
 struct Sigmoid : Activation {
   static constexpr Traits kTraits{.name = "sigmoid",
                                   .cost = Cost::kModerate,
@@ -45,6 +46,7 @@ inline Vec times_sigmoid(Vec x, float alpha) {
   return floored / one_plus_exp(at_most(floored, -kExpZero / alpha), Rate(-alpha));
 }
 
+// Worst: 3.51 ULP at -16.7577; 3.96 ULP at -16.706.
 struct Silu : Activation {
   static constexpr Traits kTraits{
       .name = "silu", .cost = Cost::kModerate, .flushes_subnormals = true, .has_gate = true};
@@ -54,6 +56,7 @@ struct Silu : Activation {
   Vec backward(Vec grad, Vec x) const { return grad * slope_of_swish(x); }
 };
 
+// Worst: 3.54 ULP at -9.9432; 3.40 ULP at -9.8995.
 struct QuickGelu : Activation {
   static constexpr Traits kTraits{.name = "quick_gelu", .cost = Cost::kModerate, .flushes_subnormals = true};
   static constexpr float kAlpha = 1.702f;
@@ -65,6 +68,7 @@ struct QuickGelu : Activation {
 
 // With a small alpha, x·σ(alpha·x) still matters where e^(-alpha·x) overflows, so the fraction's
 // terms are all scaled down. A negative alpha mirrors the function through the origin.
+// Worst for alpha = 0.7: 2.21 ULP at -24.3758.
 struct Swish : Activation {
   static constexpr Traits kTraits{
       .name = "swish", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate, .flushes_subnormals = true};
@@ -105,6 +109,7 @@ struct Swish : Activation {
 // log(1 + e^-|x|): all that softplus adds to ReLU.
 inline Vec softplus_excess(Vec x) { return log1p(exp(at_most(abs(x), -kExpZero), Rate(-1))); }
 
+// Worst: 2.89 ULP at 3.76374; 3.51 ULP at 3.45491.
 struct LogSigmoid : Activation {
   static constexpr Traits kTraits{.name = "logsigmoid", .cost = Cost::kHeavy, .flushes_subnormals = true};
   static double exact(double x, Params /*params*/) { return -softplus(-x); }
@@ -115,6 +120,7 @@ struct LogSigmoid : Activation {
 
 // max(x, 0) + log(1 + e^-|beta·x|) / beta, which neither overflows nor cancels. A negative beta
 // mirrors it through the origin.
+// Worst for beta = 1: 2.89 ULP at -3.76374; 3.51 ULP at -3.45491.
 struct Softplus : Activation {
   static constexpr Traits kTraits{.name = "softplus",
                                   .parameters = {{"beta", "1"}, {"threshold", "20"}},
@@ -159,6 +165,7 @@ struct Softplus : Activation {
 
 // With e = e^-x, tanh(softplus(x)) = 1 / (e + 1/2 + 1/(2 + 4e)). That takes a division more than
 // the usual ratio of quadratics in e^x, and three roundings fewer.
+// Worst: 2.48 ULP at -15.9438.
 struct Mish : Activation {
   static constexpr Traits kTraits{.name = "mish", .cost = Cost::kHeavy, .flushes_subnormals = true};
   static double exact(double x, Params /*params*/) { return gated(x, std::tanh(softplus(x))); }
