@@ -77,7 +77,7 @@ def optimized_copy(model: torch.nn.Module) -> torch.nn.Module:
 
 def eager(model: torch.nn.Module, x: torch.Tensor) -> str:
     estimate, optimized = torch_act.profile(model, x), optimized_copy(model)
-    rounds = max(7, min(101, int(5 / estimate.stock_seconds)))
+    rounds = max(15, min(151, int(8 / estimate.stock_seconds)))
     stock, ours = time_in_turn([partial(model, x), partial(optimized, x)], rounds)
     gains = f"gain {stock / ours:.2f}x  ceiling {estimate.ceiling:.2f}x"
     return f"stock {stock * 1e3:7.1f} ms  optimized {ours * 1e3:7.1f} ms  {gains}  {difference(optimized(x), model(x))}"
@@ -86,7 +86,7 @@ def eager(model: torch.nn.Module, x: torch.Tensor) -> str:
 def compiled(model: torch.nn.Module, x: torch.Tensor) -> str:
     torch.compiler.reset()
     variants = torch.compile(model), torch.compile(optimized_copy(model)), torch.compile(model, backend="torch_act")
-    stock, layers, backend = time_in_turn([partial(variant, x) for variant in variants], rounds=21)
+    stock, layers, backend = time_in_turn([partial(variant, x) for variant in variants], rounds=31)
     gains = f"our layers {stock / layers:.2f}x  our backend {stock / backend:.2f}x"
     return f"stock {stock * 1e3:7.1f} ms  {gains}  {difference(variants[2](x), model(x))}"
 

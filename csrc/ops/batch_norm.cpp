@@ -66,7 +66,7 @@ class BatchNormTask final : public Task {
 
     const std::int64_t plane = out.numel() / std::max<std::int64_t>(1, self_.size(0) * channels);
     const bool has_planes = self_.is_contiguous() && out.is_contiguous() && plane >= kSmallestPlane;
-    if (self_.scalar_type() == at::kFloat && has_planes && !out.is_alias_of(self_)) {
+    if (self_.scalar_type() == at::kFloat && has_planes) {
       run_by_plane(out, plane, scales, shifts);
       return;
     }
@@ -114,15 +114,17 @@ class BatchNormTask final : public Task {
     auto* y = out.mutable_data_ptr<float>();
     const std::int64_t channels = self_.size(1);
     parallel_for(out.numel(), 4 * kGroup, [&](std::int64_t begin, std::int64_t end) {
+      // With this between them, the activation's arithmetic hides the wait for the output's memory.
+      alignas(64) float normal[kGroup];
       for (std::int64_t first = begin; first < end; first += kGroup) {
         const std::int64_t last = std::min(first + kGroup, end);
         for (std::int64_t i = first, row = first / plane; i < last; i = ++row * plane) {
           const std::int64_t c = row % channels;
           // Whole vectors are faster than a ragged end, and the next plane overwrites the excess.
           const std::int64_t count = ((((row + 1) * plane) - i + kWholeVectors - 1) / kWholeVectors) * kWholeVectors;
-          run_flat(affine, Params{scales[c], shifts[c]}, std::min(count, last - i), y + i, x + i);
+          run_flat(affine, Params{scales[c], shifts[c]}, std::min(count, last - i), normal + (i - first), x + i);
         }
-        run_flat(activate, {}, last - first, y + first, y + first);
+        run_flat(activate, {}, last - first, y + first, normal);
       }
     });
   }
