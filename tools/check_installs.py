@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import tempfile
 import venv
@@ -51,8 +52,10 @@ class Environment:
     def check(self, title: str, install: Callable[[], str]) -> None:
         before = self.torch_files()
         log = install()
-        if before and (self.torch_files() != before or "Collecting torch>" in log):
-            raise SystemExit(f"{title} fetched or replaced torch:\n{log}")
+        # The log of a verbose install covers its build environment too.
+        fetched = re.search(r"Installing collected packages:.* torch(,|$)", log, re.MULTILINE) is not None
+        if fetched == bool(before) or (before and self.torch_files() != before):
+            raise SystemExit(f"{title} must install torch only if there is none:\n{log}")
         outcome = next(line for line in self.run("-c", MAIN_JOB).splitlines() if line.startswith("runs on"))
         print(f"{title}: {outcome}", flush=True)
         self.pip("uninstall", "--yes", "torch_act")
