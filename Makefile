@@ -9,7 +9,10 @@ export TORCH_ACT_BUILD_DIR ?= build/dev
 PIP := python -m pip install --quiet
 CPP := $(shell find csrc examples tests -name '*.h' -o -name '*.cpp')
 
-ARM_TORCH_TESTS ?= --ignore test_examples.py --ignore test_isa.py --ignore test_reference.py -k '$(ARM_TORCH_SLICE)'
+# Those that start no other process, and need no package but torch.
+ARM_TORCH_FILES := accuracy chains errors functional fusion_guards gates layers layouts operators quantized \
+  quantized_layers training
+ARM_TORCH_TESTS ?= $(ARM_TORCH_FILES:%=test_%.py) -k '$(ARM_TORCH_SLICE)'
 ARM_TORCH_SLICE := (not portable and not compile and not opcheck and not in_graphs and not graph_tools and not threads) \
   and (silu or gelu or softplus or relu6 or not (torch.float or torch.bfloat or torch.int or torch.uint))
 

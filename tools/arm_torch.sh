@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 work=$PWD/build/arm-torch
 root=$work/root
 site=$work/site
+torch_version=2.9.1
 
 fetch_python() {
   local options=(-o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::Lists="$work/apt/lists"
@@ -29,12 +30,12 @@ fetch() {
 if [ ! -d "$site/torch" ]; then
   # pip would judge torch's requirements by the host's architecture, and ask for CUDA.
   fetch filelock fsspec jinja2 networkx sympy typing-extensions numpy expecttest hypothesis pytest
-  fetch --no-deps torch==2.9.1
+  fetch --no-deps "torch==$torch_version"
 fi
 
 cmake -S . -B "$work/build" -G Ninja --toolchain tools/aarch64.cmake -DACT_WERROR=ON \
   -DACT_TORCH_ROOT="$site/torch" -DACT_PYTHON_INCLUDE="$root/usr/include/python$version" \
-  -DCMAKE_CXX_FLAGS="-idirafter $root/usr/include"
+  -DACT_TORCH_VERSION=$torch_version -DCMAKE_CXX_FLAGS="-idirafter $root/usr/include"
 cmake --build "$work/build"
 rm -rf "$site/torch_act"
 cp -r torch_act "$site"
