@@ -56,7 +56,10 @@ def draw_errors() -> None:
         name: {peer: [max(error, 0.1) for error in curve] for peer, curve in run["results"]["curves"][name].items()}
         for name in ("sigmoid", "tanh", "gelu", "hardswish")
     }
-    title = f"Worst float32 error near each x, {run['isa']}. GELU is allowed 2e-8 below x = -1. Errors under 0.1 are drawn at 0.1."
+    title = (
+        f"Worst float32 error near each x, {run['isa']}."
+        " GELU is allowed 2e-8 below x = -1. Errors under 0.1 are drawn at 0.1."
+    )
     draw("error.png", title, ("x", "ULP"), panels, run["results"]["x"], log_x=False)
 
 
