@@ -114,7 +114,7 @@ PyObject* call(PyObject* capsule, PyObject* const* objects, Py_ssize_t given) {
 
 }  // namespace
 
-void add_direct_calls(py::module_& module) {
+void add_direct_calls(const py::module_& module) {
   // Python keeps pointers into these for as long as the process lives.
   static auto& entries = *new std::deque<Entry>();
   auto& dispatcher = c10::Dispatcher::singleton();

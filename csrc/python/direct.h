@@ -8,6 +8,6 @@
 namespace act {
 
 // Adds NAME(*arguments, inplace, out=None) for every operator. An overload is called NAME_OVERLOAD.
-void add_direct_calls(pybind11::module_& module);
+void add_direct_calls(const pybind11::module_& module);
 
 }  // namespace act

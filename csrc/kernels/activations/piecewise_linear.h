@@ -39,27 +39,29 @@ inline Vec leak(Vec x, Vec slope) {
   return select(x > 0.0f, x, at_least(x, select(slope == 0.0f, -kLargest, -kInfinity)) * slope);
 }
 
-struct AnyLeak {
+struct LeakDerivative {
   float slope;
-  Vec operator()(Vec x) const { return leak(x, slope); }
   Vec backward(Vec grad, Vec x) const { return select(x > 0.0f, grad, grad * slope); }
   Vec backward_from_output(Vec grad, Vec y) const { return backward(grad, y); }
 };
 
-struct LeakyRelu : Activation, AnyLeak {
+struct LeakyRelu : Activation, LeakDerivative {
   static constexpr Traits kTraits{.name = "leaky_relu", .parameters = {{"negative_slope", "0.01"}}};
   static double exact(double x, Params p) { return x > 0 ? x : gated(x, p.first); }
   static bool output_suffices(Params p) { return p.first >= 0; }
 
   // With a slope in (0, 1], the result is the higher of the two lines.
-  struct Usual : AnyLeak {
+  struct Usual : LeakDerivative {
     Vec operator()(Vec x) const { return at_least(x * slope, x); }
   };
 
   template <class Run>
   static void choose(Params p, Run run) {
-    p.first > 0 && p.first <= 1 ? run(Usual{{p.first}}) : run(AnyLeak{p.first});
+    p.first > 0 && p.first <= 1 ? run(Usual{{p.first}}) : run(LeakyRelu(p));
   }
+
+  explicit LeakyRelu(Params p) : LeakDerivative{p.first} {}
+  Vec operator()(Vec x) const { return leak(x, slope); }
 };
 
 struct Threshold : Activation {
