@@ -213,3 +213,13 @@ def test_softplus_has_one_value_at_every_position():
     assert act.softplus(torch.full((67,), -1.1052913665771484)).unique().tolist() == pytest.approx(
         [0.28601648], abs=1e-7
     )
+
+
+def test_a_table_does_not_remember_flush_denormal():
+    x, case = every_16_bit_value(torch.bfloat16), Case("swish", (0.8125,))  # an alpha that no other test has used
+    assert torch.set_flush_denormal(True)
+    try:
+        case(x)
+    finally:
+        torch.set_flush_denormal(False)
+    assert_same_bits(case(x), torch.cat([case(part) for part in x.split(1024)]))

@@ -32,7 +32,7 @@ _IN_PLACE_OPERATORS = {
     "setitem",
 }
 _LONGEST_FORMULA = 12
-# Inductor fuses ReLU's gate as well as we do.
+# ReLU's gate is left to Inductor, as ReLU is.
 _GATES = {"silu": "swiglu", "gelu": "geglu"}
 
 
