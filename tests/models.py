@@ -4,7 +4,6 @@ import math
 
 import torch
 import torch.nn.functional as F
-import transformers
 from torch import nn
 
 
@@ -67,6 +66,8 @@ def conv_net():
 
 
 def transformer(kind):
+    import transformers  # here, since the emulated Arm run has none
+
     sizes = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "pad_token_id": 0}
     sizes |= {"bos_token_id": 1, "eos_token_id": 2} | ({} if kind == "gpt2" else {"intermediate_size": 48})
     sizes |= {"num_key_value_heads": 2} if kind in ("llama", "gemma", "phi3") else {}
