@@ -15,14 +15,16 @@ struct RmsNorm : RowFunction {
   static void apply(auto& rows, const RowParams& params) {
     const double share = 1 / static_cast<double>(rows.length());
     const PerRow totals = rows.sum([](auto /*of*/) { return [](Vec x) { return x * x; }; });
+    using Half = Register<float, kLanes / 2>;
     PerRow factors = totals;
-    bool all_fit = true;
-    for (std::size_t row = 0; row < totals.count; ++row) {
-      const double square = (totals.values[row] * share) + params.eps;
-      all_fit &= scale_for(square) == 1;
-      factors.values[row] = static_cast<float>(1 / __builtin_sqrt(square));
+    Mask64 unfit = {};
+    for (std::size_t row = 0; row < totals.count; row += kLanes / 2) {
+      const Vec64 total = __builtin_convertvector(read<Half>(totals.values + row), Doubles);
+      const Vec64 square = (total * share) + params.eps;
+      unfit |= (square < kLeastSquare) | (square > Vec::kLargest);
+      write(factors.values + row, __builtin_convertvector((1 / sqrt(square)).raw, Half));
     }
-    if (all_fit) [[likely]] {
+    if (!any(bit_cast<Mask>(unfit))) [[likely]] {
       rows.write([&](auto of) { return [factor = of(factors)](Vec x) { return x * factor; }; });
     } else {
       apply_scaled(rows, totals, share, params.eps);
@@ -30,8 +32,10 @@ struct RmsNorm : RowFunction {
   }
 
  private:
+  static constexpr double kLeastSquare = 0x1p-100;
+
   static float scale_for(double square) {
-    if (square < 0x1p-100) {
+    if (square < kLeastSquare) {
       return 0x1p90f;
     }
     return square > Vec::kLargest ? 0x1p-85f : 1;

@@ -37,8 +37,9 @@ class AlongRows {
   }
 
  private:
-  // A group stays in L1 from pass to pass.
-  static constexpr std::size_t kGroupElements = 2048;
+  // A group's input and output stay in L1 from pass to pass.
+  static constexpr std::size_t kGroupElements = 4096;
+  static_assert(kGroupElements <= kKeptTerms);
   static constexpr std::size_t kStep = 2 * kPairLanes;
   static constexpr std::size_t kMostParts = 64;
   static constexpr bool kKeepsInOutput = std::is_same_v<Out, float>;
