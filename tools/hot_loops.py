@@ -2,9 +2,8 @@
 
 python tools/hot_loops.py BUILD_DIRECTORY [OBJDUMP]
 
-Only innermost loops count. One that prefetches is a main loop, and must be vector code. The others may be
-ragged ends; but each function that has loops must have one that is vector code. The memory-bound
-formulas do not prefetch, so all of their loops must be.
+Only innermost loops count. In an elementwise kernel, all must be vector code. Elsewhere, one that prefetches is a
+main loop, and must be too. The others may be ragged ends; but each function that has loops must have one that is.
 """
 
 import re
@@ -102,7 +101,7 @@ def objection(loop: list[str], dialect: Dialect) -> str | None:
 
 def hot_loops(name: str, code: Code, dialect: Dialect) -> list[list[str]]:
     loops = [[code[address] for address in sorted(loop)] for loop in innermost_loops(control_flow(code, dialect))]
-    if "MemoryBound<" in name:
+    if "::map<" in name:
         return loops
     main_loops = [loop for loop in loops if any(re.match(dialect.prefetch, text) for text in loop)]
     return main_loops or [loop for loop in loops if objection(loop, dialect) is None] or loops[:1]
