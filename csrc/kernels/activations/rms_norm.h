@@ -17,7 +17,7 @@ struct RmsNorm : RowFunction {
     const PerRow totals = rows.sum([](auto /*of*/) { return [](Vec x) { return x * x; }; });
     using Half = Register<float, kLanes / 2>;
     PerRow factors = totals;
-    Mask64 unfit = {};
+    Mask64 unfit = {};  // a lane past the last row may set it, which costs only time
     for (std::size_t row = 0; row < totals.count; row += kLanes / 2) {
       const Vec64 total = __builtin_convertvector(read<Half>(totals.values + row), Doubles);
       const Vec64 square = (total * share) + params.eps;
