@@ -32,7 +32,8 @@ struct Stream {
 struct Block {
   std::size_t rows;
   std::size_t columns;
-  const Stream* streams;  // outputs, then inputs
+  const Stream* streams;         // outputs, then inputs
+  bool is_beyond_cache = false;  // a hint: the block is part of more data than a cache holds
 };
 
 // A function's scalar parameters, in the order of its signature. For all but float64 they are float32 numbers.

@@ -19,9 +19,8 @@ struct MemoryBound : Formula {};
 
 namespace detail {
 
-// Beyond the cache, prefetching gains a tenth with AVX2 on Zen 3, and loses a fifth with AVX-512 on Zen 4.
 template <class Formula>
-inline constexpr bool kPrefetches = sizeof(Floats) < 64;
+inline constexpr bool kPrefetches = true;
 template <class Formula>
 inline constexpr bool kPrefetches<MemoryBound<Formula>> = false;
 
@@ -44,6 +43,7 @@ void store_short(T* to, PairOf<VectorFor<T>> x, std::size_t count) {
 }
 
 // A long formula fills the core's window, so the core reaches its next loads too late to hide memory.
+// Beyond the cache, prefetching gains a tenth or more on Zen 3 and Zen 5, though it loses a fifth on Zen 4.
 inline constexpr std::size_t kPrefetchDistance = 512;
 
 template <class T>
@@ -58,13 +58,14 @@ void prefetch_two_pairs(const T* from) {
 // Four registers are in flight at once, since a formula is one long chain of dependent steps.
 // The ragged end goes through a buffer, so every element meets the same instructions.
 template <class Formula, class Out, class... In>
-void map_row(const Formula& formula, std::size_t count, Out* out, const In*... in) {
+void map_row(const Formula& formula, std::size_t count, bool prefetches, Out* out, const In*... in) {
   constexpr std::size_t kWidth = kStep<Out>;
   const auto apply = [&](auto... x) { return PairOf<VectorFor<Out>>{formula(x.low...), formula(x.high...)}; };
+  // Not past the row, since what follows may be another thread's to write.
+  const std::size_t prefetch_end = prefetches ? count : 0;
   std::size_t i = 0;
   for (; i + (2 * kWidth) <= count; i += 2 * kWidth) {
-    // Not past the row, since what follows may be another thread's to write.
-    if (const std::size_t ahead = i + kPrefetchDistance; kPrefetches<Formula> && ahead + (2 * kWidth) <= count) {
+    if (const std::size_t ahead = i + kPrefetchDistance; ahead + (2 * kWidth) <= prefetch_end) {
       prefetch_two_pairs(out + ahead);
       (prefetch_two_pairs(in + ahead), ...);
     }
@@ -84,8 +85,10 @@ void map_row(const Formula& formula, std::size_t count, Out* out, const In*... i
 template <class Out, class... In, class Formula, std::size_t... kInput>
 void map_rows(const Block& block, const Formula& formula, std::index_sequence<kInput...> /*inputs*/) {
   const Stream streams[] = {block.streams[0], block.streams[1 + kInput]...};
+  const bool prefetches = kPrefetches<Formula> && block.is_beyond_cache;
   for (std::size_t row = 0; row < block.rows; ++row) {
-    map_row(formula, block.columns, row_of<Out>(streams[0], row), row_of<const In>(streams[1 + kInput], row)...);
+    map_row(formula, block.columns, prefetches, row_of<Out>(streams[0], row),
+            row_of<const In>(streams[1 + kInput], row)...);
   }
 }
 

@@ -18,6 +18,8 @@ constexpr int64_t kDirectTile = 32768;  // input and output fit in L2
 constexpr int64_t kPackedTile = 2048;   // the buffers fit in L1
 // Rows shorter than this waste too many lanes, so they are packed end to end.
 constexpr int64_t kShortRow = 32;
+// An output of more bytes is taken to outgrow the cache, together with its inputs.
+constexpr std::size_t kCachedOutput = 4 << 20;
 
 // Waking a thread takes a microsecond or two, so each gets about that much work at least.
 constexpr int64_t least_per_thread(Cost cost) {
@@ -93,7 +95,7 @@ class Walker {
     }
   }
 
-  void walk(int64_t first, int64_t end, c10::function_ref<void(const Block&)> visit) {
+  void walk(int64_t first, int64_t end, bool is_beyond_cache, c10::function_ref<void(const Block&)> visit) {
     seek(first);
     for (int64_t tile = first; tile < end; ++tile, advance()) {
       const int64_t columns = std::min(tiling_.columns, layout_.sizes[0] - position_[0]);
@@ -105,9 +107,9 @@ class Walker {
       for (Buffer& buffer : buffers_) {
         pack(buffer, rows, columns);
       }
-      visit(tiling_.joins_rows
-                ? Block{1, static_cast<std::size_t>(rows * columns), streams_.data()}
-                : Block{static_cast<std::size_t>(rows), static_cast<std::size_t>(columns), streams_.data()});
+      const auto height = static_cast<std::size_t>(tiling_.joins_rows ? 1 : rows);
+      const auto width = static_cast<std::size_t>(tiling_.joins_rows ? rows * columns : columns);
+      visit({height, width, streams_.data(), is_beyond_cache});
       for (const Buffer& buffer : buffers_) {
         if (const std::size_t k = buffer.operand; k < outputs_) {
           copy_patch(layout_.operands[k].item_size, patch_of(k), packed(buffer, columns), rows, columns);
@@ -202,6 +204,7 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
   }
   const int64_t shares = total / least_per_thread(cost);
   const int64_t threads = shares < 2 ? 1 : std::min<int64_t>(shares, at::get_num_threads());
+  const bool is_beyond_cache = total * operands.front()->itemsize() > kCachedOutput;
 
   // Planning would cost a small tensor more than its kernel does.
   const auto is_flat = [&](const at::TensorBase* tensor) {
@@ -214,14 +217,15 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
       streams.push_back({bytes_of(*tensor, streams.size() < outputs), 0});
     }
     const DefaultFloatMode mode;
-    visit({1, static_cast<std::size_t>(total), streams.data()});
+    visit({1, static_cast<std::size_t>(total), streams.data(), is_beyond_cache});
     return;
   }
 
   const Layout layout(operands, outputs);
   const Tiling tiling(layout, flat_limit, divide_up(total, threads));
-  parallel_for(tiling.count, divide_up(tiling.count, threads),
-               [&](int64_t first, int64_t end) { Walker(layout, tiling, traversal.outputs).walk(first, end, visit); });
+  parallel_for(tiling.count, divide_up(tiling.count, threads), [&](int64_t first, int64_t end) {
+    Walker(layout, tiling, traversal.outputs).walk(first, end, is_beyond_cache, visit);
+  });
 }
 
 }  // namespace act
