@@ -35,7 +35,13 @@ def narrow_mlp() -> Workload:
 
 def efficientnet() -> Workload:
     config = transformers.EfficientNetConfig(width_coefficient=1.0, depth_coefficient=1.0, hidden_dim=1280)
-    return transformers.EfficientNetModel(config), torch.randn(1, 3, 224, 224)
+    model = transformers.EfficientNetModel(config)
+    # As it comes, its values decay to subnormals, which slow PyTorch down on Intel CPUs and so would flatter us.
+    for layer in model.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.reset_parameters()
+    torch.optim.swa_utils.update_bn([torch.randn(8, 3, 224, 224)], model)
+    return model, torch.randn(1, 3, 224, 224)
 
 
 def pretrained(checkpoint: str, make_input: Callable[[], Tensor]) -> Workload:
