@@ -79,10 +79,8 @@ def draw_models() -> None:
         axes.barh(places, [gain - 1 for gain in reached], 0.25, left=1, color=color, label=label)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(len(rows)), rows)
-    axes.set(
-        xlabel="speed over stock PyTorch; each bar includes those above it",
-        title=f"Two threads (decoding: one), {run['cpu']}, {run['isa']}",
-    )
+    axes.set_xlabel("speed over stock PyTorch; each bar includes those above it")
+    figure.suptitle(f"Two threads (decoding: one), {run['cpu']}, {run['isa']}", fontsize="medium")
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
