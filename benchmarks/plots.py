@@ -31,7 +31,7 @@ def draw(file: str, title: str, labels: tuple[str, str], panels: dict[str, Any],
     row[0].set_ylabel(labels[1])
     row[0].yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lines), frameon=False)
-    figure.suptitle(title)
+    figure.suptitle(title, fontsize="medium")
     figure.savefig(DOCS / file, dpi=100)
 
 
