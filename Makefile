@@ -7,19 +7,20 @@ CLANG ?= clang++
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export TORCH_ACT_BUILD_DIR ?= build/dev
 
+BUILD := python setup.py --quiet build_ext --inplace
 PIP := python -m pip install --quiet
 CPP := $(shell find csrc examples tests -name '*.h' -o -name '*.cpp')
 
 # Those that start no other process, and need no package but torch.
-ARM_TORCH_FILES := accuracy chains errors functional fusion gates layers layouts operators quantized \
-  quantized_layers training
-ARM_TORCH_TESTS ?= $(ARM_TORCH_FILES:%=test_%.py) -k '$(ARM_TORCH_SLICE)'
+ARM_TORCH_FILES := $(patsubst %,operators/test_%.py,accuracy errors functional gates layers layouts operators training) \
+  models/test_fusion.py post_ops quantized
+ARM_TORCH_TESTS ?= $(ARM_TORCH_FILES) -k '$(ARM_TORCH_SLICE)'
 ARM_TORCH_SLICE := (not portable and not compile and not opcheck and not in_graphs and not graph_tools and not threads) \
   and (silu or gelu or softplus or relu6 or not (torch.float or torch.bfloat or torch.int or torch.uint))
 
-.PHONY: build wheel generate demo lint format sweep benchmark coefficients clean
+.PHONY: build wheel generate demo docs lint format sweep benchmark coefficients clean
 .PHONY: test test-large test-clang test-sanitized test-installs test-arm test-arm-torch test-x86
-.PHONY: test-generated test-architectures test-macos
+.PHONY: test-kernels test-pool test-generated test-architectures test-macos test-wheel
 
 $(VENV)/.base:
 	$(PYTHON) -m venv $(VENV)
@@ -33,7 +34,7 @@ $(VENV)/.with-%: $(VENV)/.base pyproject.toml
 	touch $@
 
 build: $(VENV)/.base
-	python setup.py --quiet build_ext --inplace
+	$(BUILD)
 
 # $(call with_tools,NAME,packages,script) runs a script in a new environment, which has no torch.
 define with_tools
@@ -46,11 +47,17 @@ endef
 wheel:
 	$(call with_tools,wheel,auditwheel build packaging patchelf,tools/build_wheel.py $(TORCHES))
 
+# The generator reads the kernels' parameters from a build, and writes C++ for the next.
 generate: build $(VENV)/.with-lint
 	python tools/generate.py
+	$(BUILD)
 
 demo: build
 	python examples/demo.py
+
+docs: build $(VENV)/.with-docs
+	sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/docs
+	cp build/docs/README.html build/docs/index.html
 
 test: build $(VENV)/.with-test
 	python -m pytest --numprocesses 2 $(PYTEST_ARGS)
@@ -59,7 +66,7 @@ test-large: build $(VENV)/.with-test
 	python -m pytest -m large
 
 test-generated: build $(VENV)/.with-test
-	GENERATED_CASES=$(or $(CASES),5000) python -m pytest --numprocesses 2 tests/test_generated.py
+	GENERATED_CASES=$(or $(CASES),5000) python -m pytest --numprocesses 2 tests/models/test_generated.py
 
 test-architectures: build $(VENV)/.with-test
 	python tools/check_architectures.py
@@ -80,11 +87,28 @@ SANITIZED = LD_PRELOAD="$(shell $(CXX) -print-file-name=libasan.so) $(shell $(CX
 test-sanitized: $(VENV)/.with-test
 	$(call test_variant,sanitized,CMAKE_ARGS=-DACT_SANITIZE=ON,$(SANITIZED))
 
+POOL_SOURCES := tests/memory/page_pool_test.cpp csrc/ops/memory/page_pool.cpp csrc/kernels/runtime/system.cpp
+
+# ThreadSanitizer cannot start where addresses are as random as recent kernels make them.
+test-pool:
+	mkdir -p build
+	for sanitizer in address,undefined thread; do \
+	  $(CXX) -std=c++20 -O1 -g -Icsrc -fsanitize=$$sanitizer -fno-sanitize-recover=all $(POOL_SOURCES) -o build/pool_test \
+	  && setarch -R build/pool_test || exit; done
+
 test-installs:
 	$(call with_tools,install,build packaging uv,tools/check_installs.py '$(TORCH)' $(OTHER_TORCH))
 
+test-wheel:
+	$(call with_tools,install,packaging uv,tools/check_installs.py '$(TORCH)')
+
 test-arm: $(VENV)/.base
 	python tools/emulate.py arm
+
+test-kernels: build
+	cmake --build $(TORCH_ACT_BUILD_DIR) --target kernel_test
+	$(TORCH_ACT_BUILD_DIR)/tests/kernels/kernel_test
+	python tools/hot_loops.py $(TORCH_ACT_BUILD_DIR)
 
 test-x86: build
 	python tools/emulate.py x86
@@ -134,6 +158,7 @@ endif
 	python benchmarks/rows.py
 	python benchmarks/rows.py --dtype bfloat16
 	python benchmarks/quantized.py
+	python benchmarks/fused.py
 	python benchmarks/accuracy.py
 	python benchmarks/models.py
 	python benchmarks/compiled.py

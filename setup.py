@@ -39,7 +39,7 @@ def check_tools() -> None:
 def build_for(torch: Torch, build: str, package: Path) -> None:
     options = [
         f"-DACT_TORCH_ROOT={torch.root}",
-        f"-DACT_TORCH_VERSION={torch.version}",
+        f"-DACT_TORCH_VERSION={torch.build}",
         f"-DACT_PYTHON_INCLUDE={PYTHON_INCLUDE}",
         f"-DACT_PYTHON_SUFFIX={sysconfig.get_config_var('EXT_SUFFIX')}",
         *shlex.split(os.environ.get("CMAKE_ARGS", "")),
@@ -54,7 +54,7 @@ class CMakeBuild(build_ext):  # type: ignore[misc]
         check_tools()
         package = Path(self.get_ext_fullpath("torch_act._C")).parent.resolve()
         # An earlier build for another torch is of older code, and is not declared.
-        for stale in {*package.glob("lib/torch-*")} - {package / f"lib/torch-{torch.version}" for torch in TORCHES}:
+        for stale in {*package.glob("lib/torch-*")} - {package / f"lib/torch-{torch.build}" for torch in TORCHES}:
             shutil.rmtree(stale)
         (ROOT / "build").mkdir(exist_ok=True)
         # A folder that stayed behind would remember the tools of an earlier install.
@@ -62,10 +62,16 @@ class CMakeBuild(build_ext):  # type: ignore[misc]
             # All share it, so that the kernels, which know nothing of torch, are compiled once.
             for torch in TORCHES:
                 build_for(torch, os.environ.get("TORCH_ACT_BUILD_DIR") or scratch, package)
+        # `import torch` fails without this module, so it must not go when the source folder does.
+        if self.editable_mode:
+            shutil.copy(ROOT / "_torch_act_autoload.py", self.get_finalized_command("install_lib").install_dir)
 
+
+MATCHING_TORCH = requirement_for(torch.version for torch in TORCHES) if TORCHES else f"torch{SUPPORTED}"
 
 setup(
-    install_requires=[requirement_for(torch.version for torch in TORCHES) if TORCHES else f"torch{SUPPORTED}"],
+    # Installers replace a torch that is outside a required range without asking, so the range is an extra.
+    install_requires=["torch", f'{MATCHING_TORCH}; extra == "matching-torch"'],
     ext_modules=[Extension("torch_act._C", sources=[])],
     cmdclass={"build_ext": CMakeBuild},
 )

@@ -34,6 +34,13 @@ def _seeded_and_serial():
     torch.set_num_threads(1)
 
 
+@pytest.fixture
+def disabled_afterwards():
+    yield
+    torch_act.disable()
+    torch_act.set_native_autograd(False)
+
+
 @pytest.fixture(params=torch_act.available_isas())
 def isa(request):
     """Runs a test on every instruction set that this CPU has."""

@@ -5,6 +5,7 @@ Every install runs a whole build of its own. ccache answers for the files that a
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -86,10 +87,13 @@ class Environment:
         if self.torch_files() != before:
             raise SystemExit(f"{title} replaced torch:\n{log}")
         requirements = map(Requirement, self.distribution("torch_act").requires or [])
-        (torch,) = (each for each in requirements if each.name == "torch")
+        (torch,) = (each for each in requirements if each.name == "torch" and each.specifier)
         served = {folder.name.removeprefix("torch-") for folder in self.site.glob("torch_act/lib/*")}
         if set(torch.specifier.filter(RELEASES)) != served:
             raise SystemExit(f"{title} declares {torch}, but serves {served}")
+        examples = self.folder / "readme.py"
+        examples.write_text("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)))
+        self.run("python", examples)
         print(f"{title}: declares {torch}, {line_with('runs on', self.run('python', '-c', MAIN_JOB))}", flush=True)
 
     def check_hint(self, title: str) -> None:
@@ -128,10 +132,16 @@ def check_wheel(scratch: Path, source: Path, versions: tuple[str, str]) -> None:
     second.uv("install", f"torch=={versions[1]}")
     second.check("uv, the wheel, no compiler", lambda: second.uv("install", wheel))
 
-    second.uv("install", "--no-deps", "--reinstall", *scratch.glob("dist/*.whl"))
-    line_with(f"torch=={versions[0]}", second.uv("check", fails=True))
+    second.uv("install", "--reinstall-package", "torch_act", *scratch.glob("dist/*.whl"))
     line_with(f"but torch {versions[1]} is installed", second.run("python", "-c", "import torch_act", fails=True))
-    print("a wheel for another torch: the installer and the import both say so", flush=True)
+    print("a wheel for another torch: that torch stays, and the import says why it fails", flush=True)
+
+
+def check_built_wheel(scratch: Path, torch: str) -> None:
+    (wheel,) = ROOT.glob("dist/*manylinux*.whl")
+    user = Environment(scratch / "user", has_compiler=False)
+    user.pip("install", "--no-compile", torch)
+    user.check(wheel.name, lambda: user.pip("install", wheel))
 
 
 def check_all(scratch: Path, torch: str, other_version: str) -> None:
@@ -148,9 +158,11 @@ def check_all(scratch: Path, torch: str, other_version: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("torch", help="a requirement, such as torch==2.13.0")
-    parser.add_argument("other_version", help="a second release for the wheel, such as 2.14.1")
+    parser.add_argument(
+        "other_version", nargs="?", help="a second release for a wheel; without it, only dist/ is tried"
+    )
     arguments = parser.parse_args()
-    if not shutil.which("ccache"):
+    if arguments.other_version and not shutil.which("ccache"):
         raise SystemExit("This needs ccache (on Debian: apt install ccache).")
     for name in ("TORCH_ACT_BUILD_DIR", "PYTHONPATH", "MAKEFLAGS"):
         os.environ.pop(name, None)
@@ -159,7 +171,10 @@ def main() -> None:
         os.environ.update(TMPDIR=scratch, CCACHE_BASEDIR=scratch, CMAKE_CXX_COMPILER_LAUNCHER="ccache")
         # What it needs to serve precompiled headers and new files. It still compares every file's contents.
         os.environ["CCACHE_SLOPPINESS"] = "pch_defines,time_macros,include_file_mtime,include_file_ctime"
-        check_all(Path(scratch), arguments.torch, arguments.other_version)
+        if arguments.other_version:
+            check_all(Path(scratch), arguments.torch, arguments.other_version)
+        else:
+            check_built_wheel(Path(scratch), arguments.torch)
 
 
 if __name__ == "__main__":

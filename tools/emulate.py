@@ -115,8 +115,6 @@ def main() -> None:
         return
     check_isolation(ROOT / "build/unoptimized", "nm")
     program = kernel_test(build(NATIVE, "guest_init"))
-    hot_loops.check(NATIVE)
-    print("this machine:", "; ".join(output_of(program).splitlines()), flush=True)
     check_cpus(partial(in_qemu, "qemu-x86_64", program), X86_CPUS)
     bochs.fetch_linux()
     check_cpus(partial(in_bochs, program), BOCHS_CPUS)

@@ -13,7 +13,7 @@ from typing import Any
 import mpmath as mp
 import numpy as np
 from minimax import Array, fit_in_float64, fit_linear, nodes, powers
-from scipy.special import expit, ndtr
+from scipy.special import erf, erfc, expit, ndtr
 
 HEADER = Path(__file__).parents[1] / "csrc/kernels/math/coefficients.h"
 UNIT = 2.0**-24
@@ -21,6 +21,7 @@ UNIT64 = 2.0**-53
 LN2 = np.log(2)
 TABLE_SIZE, TABLE_SIZE64 = 32, 16  # two registers of AVX-512
 NORMAL_TAIL_LIMIT, NORMAL_TAIL_LIMIT64 = 5.9375, 8.75
+ERF_LIMIT, ERF_LIMIT64 = 4, 6
 
 Function = Callable[[Array], Array]
 Fit = tuple[Array, float]  # coefficients, and their error
@@ -213,8 +214,37 @@ def gaussian() -> Iterator[str]:
     yield piecewise("kTanhTailPieces", "Φ(-a) in its tanh form", tanh_tail, tolerance(tanh_tail), pieces, 0.0, degree=4)
 
 
+def error_function() -> Iterator[str]:
+    yield f"template <class V>\ninline constexpr auto kErfLimit = by_width<V>({ERF_LIMIT}, {ERF_LIMIT64});"
+    a = nodes(1e-4, ERF_LIMIT)
+    yield polynomial(
+        "kLogErfc",
+        "log(erfc(a)) = a·P(a) - a up to that limit",
+        fit(powers(a, 1, 9), np.log(erfc(a)) + a, np.minimum(UNIT * erf(a) / erfc(a), 0.25)),
+        fit_in_float64(
+            nodes(1e-4, ERF_LIMIT64),
+            range(1, 25),
+            lambda a: mp.log(mp.erfc(a)) + a,
+            lambda a: min(UNIT64 * mp.erf(a) / mp.erfc(a), 0.25),
+        ),
+    )
+
+
+def sine() -> Iterator[str]:
+    def excess(square: Any) -> Any:
+        return mp.sinc(mp.sqrt(square)) - 1
+
+    r = nodes(1e-3, np.pi / 2 + 0.1)
+    yield polynomial(
+        "kSine",
+        "sin(r) = r·(1 + r²·P(r²)) for |r| <= π/2 + 0.1",
+        fit(powers(r * r, 1, 4), np.sin(r) / r - 1, UNIT * np.sin(r) / r),
+        fit_in_float64(r * r, range(1, 9), excess, lambda z: UNIT64 * (1 + excess(z))),
+    )
+
+
 def main() -> None:
-    definitions = "\n\n".join([*exponentials(), *logarithms(), *hyperbolic(), *gaussian()])
+    definitions = "\n\n".join([*exponentials(), *logarithms(), *hyperbolic(), *gaussian(), *error_function(), *sine()])
     HEADER.write_text(
         "// Written by tools/fit_coefficients.py. Lowest power first; errors in units of 2^-24, or 2^-53 for float64.\n"
         '#pragma once\n\n#include "kernels/math/polynomial.h"\n\n'

@@ -1,4 +1,4 @@
-"""Writes the regular Python forms of every function, the extension's stub and two tables in docs/.
+"""Writes the regular Python forms of every function, two C++ files, the extension's stub and two tables in docs/.
 
 In Python files it owns only the regions between its markers. A function or class that is defined outside
 them is left alone, takes the place of the generated one of that name, and joins `__all__` if it is public.
@@ -19,14 +19,17 @@ if spec := importlib.util.find_spec("torch_act"):
 from torch_act._core import compatibility  # noqa: F401 (it loads the extension)
 
 # isort: split
+import cpp_tables
+import row_templates
 import templates
 import torch
 import worst_inputs
 from page_tables import rows_of, with_rows
 
 from torch_act import _C
-from torch_act._core.catalog import FUNCTIONS
-from torch_act._core.records import FAMILIES, RECORDS, Record
+from torch_act._core.catalog import FUNCTIONS, SOFTMAXES
+from torch_act._core.record import Record
+from torch_act._core.records import FAMILIES, ROWS
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "torch_act"
@@ -35,9 +38,6 @@ _REGION = re.compile(
     r"^(?P<begin># Begin (?P<name>[\w ]+), written by `make generate`\.\n)(?P<body>.*?)^(?P<end># End (?P=name)\.\n)",
     re.M | re.S,
 )
-
-# Schemas' names for types, where Python's differ.
-_PYTHON_TYPES = {"number": "float", "SymInt": "int", "ScalarType": "dtype", "List": "list"}
 
 
 def fill(text: str, regions: dict[str, str]) -> str:
@@ -69,10 +69,13 @@ def all_list(names: Iterable[str]) -> str:
     return f"__all__ = {_in_ruffs_order(names, fold_case=False)}\n"
 
 
-def with_members(path: Path, records: Iterable[Record], *forms: Callable[[Record], str]) -> str:
+def each_form(records: Iterable[Record], *forms: Callable[[Record], str]) -> list[str]:
+    return [form(record) for record in records for form in forms]
+
+
+def with_members(path: Path, members: list[str]) -> str:
     text = path.read_text()
     by_hand = set(defined_in(fill(text, {"the regular members": ""})))
-    members = (form(record) for record in records for form in forms)
     return fill(text, {"the regular members": "".join(m for m in members if by_hand.isdisjoint(defined_in(m)))})
 
 
@@ -90,11 +93,6 @@ def quantized_package(modules: dict[str, str]) -> str:
     return fill((PACKAGE / "quantized/__init__.py").read_text(), {"the public names": f"{imports}\n{exports}"})
 
 
-def _python_type(argument: torch.Argument) -> str:
-    spelled = re.sub(r"^Optional\[(.*)\]$", r"\1 | None", str(argument.real_type))
-    return re.sub(r"\w+", lambda word: _PYTHON_TYPES.get(word[0], word[0]), spelled)
-
-
 def stub() -> str:
     """A signature for each call that csrc/python/direct.cpp makes of an operator."""
     calls = []
@@ -102,7 +100,9 @@ def stub() -> str:
         namespace, _, operator = schema.name.partition("::")
         name = f"{operator}_{schema.overload_name}" if schema.overload_name else operator
         if namespace == "act" and hasattr(_C, name):
-            arguments = ", ".join(f"{argument.name}: {_python_type(argument)}" for argument in schema.arguments)
+            arguments = ", ".join(
+                f"{argument.name}: {row_templates.python_type(argument)}" for argument in schema.arguments
+            )
             calls.append(f"def {name}({arguments}, inplace: bool, out: Tensor | None = None, /) -> Tensor: ...\n")
     return fill((PACKAGE / "_C.pyi").read_text(), {"the direct calls": "".join(sorted(calls))})
 
@@ -142,20 +142,26 @@ def with_error_table(page: str) -> str:
 
 def outputs() -> dict[Path, str]:
     """What each file should hold, but for formatting."""
-    if unmatched := FUNCTIONS.keys() ^ RECORDS.keys():
+    records = [record for family in FAMILIES.values() for record in family]
+    if unmatched := FUNCTIONS.keys() ^ {record.name for record in records}:
         raise SystemExit(f"{sorted(unmatched)} must be both in torch_act/_core/records.py and in the built extension.")
-    records = RECORDS.values()
     with_layers = [record for record in records if record.layer]
+    all_functions = each_form(records, templates.function, templates.function_in_place)
+    all_functions += each_form(ROWS, row_templates.function, row_templates.function_in_place)
+    layers = each_form(with_layers, templates.layer)
+    layers += each_form((record for record in ROWS if record.layer and record.name in SOFTMAXES), row_templates.layer)
     functional, nn, quantized = PACKAGE / "functional.py", PACKAGE / "nn.py", PACKAGE / "quantized"
     modules = {
         "_conversion": (quantized / "_conversion.py").read_text(),
-        "_functions": with_members(quantized / "_functions.py", records, templates.quantized_function),
-        "_layers": with_members(quantized / "_layers.py", with_layers, templates.quantized_layer),
+        "_functions": with_members(quantized / "_functions.py", each_form(records, templates.quantized_function)),
+        "_layers": with_members(quantized / "_layers.py", each_form(with_layers, templates.quantized_layer)),
     }
     functions, accuracy = ROOT / "docs/functions.md", ROOT / "docs/accuracy.md"
     return {
-        functional: with_all_list(with_members(functional, records, templates.function, templates.function_in_place)),
-        nn: with_all_list(with_members(nn, with_layers, templates.layer)),
+        functional: with_all_list(with_members(functional, all_functions)),
+        nn: with_all_list(with_members(nn, layers)),
+        ROOT / "csrc/ops/stock/functions.cpp": cpp_tables.stock_functions(),
+        ROOT / "csrc/ops/takeover/taken.cpp": cpp_tables.takeover_rules(),
         quantized / "_functions.py": modules["_functions"],
         quantized / "_layers.py": modules["_layers"],
         quantized / "__init__.py": quantized_package(modules),
@@ -172,7 +178,7 @@ def formatted(path: Path, source: str) -> str:
 
 def main() -> None:
     for path, text in outputs().items():
-        fresh = text if path.suffix == ".md" else formatted(path, text)
+        fresh = formatted(path, text) if path.suffix.startswith(".py") else text
         if fresh != path.read_text():
             path.write_text(fresh)
             print(f"Wrote {path.relative_to(ROOT)}")

@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 EXEMPT = (
     "::lookup_each<",  # no register holds these tables
+    "::with_tail<",  # it hands the rare huge arguments of a sine to the C library
+    "::fused<",  # it only chooses among the loops of map_fused
     "::short_rows<",  # its loop only calls kernels
     "::run_padded<",  # it copies fewer columns than a register holds, and calls a kernel
     "::TurnedRows::give<",  # it copies out rows that may be shorter than a register
@@ -94,13 +96,17 @@ def innermost_loops(graph: Graph) -> list[set[int]]:
 
 
 def objection(loop: list[str], dialect: Dialect) -> str | None:
-    if len(scalar := [text for text in loop if re.match(dialect.scalar, text)]) >= TOO_MANY_SCALARS:
+    scalar = [text for text in loop if re.match(dialect.scalar, text)]
+    # On Arm, asking whether any lane is set ends in one scalar move.
+    if len(scalar) - sum(text.startswith("umaxv ") for text in loop) >= TOO_MANY_SCALARS:
         return f"{len(scalar)} of a loop's {len(loop)} instructions are scalar, such as `{scalar[0]}`"
     return None if any(re.match(dialect.vector, text) for text in loop) else "a loop uses no whole vector"
 
 
 def hot_loops(name: str, code: Code, dialect: Dialect) -> list[list[str]]:
     loops = [[code[address] for address in sorted(loop)] for loop in innermost_loops(control_flow(code, dialect))]
+    if re.search(r"\b(Sin|Cos)\b", _shortened(name)):  # each register has a rare call of with_tail
+        loops = [[text for text in loop if not text.startswith("call")] for loop in loops]
     if "::map<" in name:
         return loops
     main_loops = [loop for loop in loops if any(re.match(dialect.prefetch, text) for text in loop)]

@@ -14,7 +14,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-ALWAYS_ALLOWED = 1e-35
+# Smaller results may be flushed to 0, except by the functions that keep them.
+FLUSHED = 1e-35
+KEEP_TINY_RESULTS = ("sigmoid", "logsigmoid", "softplus", "exp")
 GELU_ALLOWANCE = 2e-8
 BOUNDS = {torch.float32: 4.0, torch.float16: 0.51, torch.bfloat16: 0.51}
 
@@ -91,6 +93,11 @@ DEFINITIONS: dict[str, Callable[..., Tensor]] = {
     "exp": torch.exp,
     "log": torch.log,
     "round": torch.round,
+    "expm1": torch.expm1,
+    "log1p": torch.log1p,
+    "erf": torch.erf,
+    "sin": torch.sin,
+    "cos": torch.cos,
 }
 
 
@@ -159,6 +166,11 @@ TEXTBOOK: dict[str, Callable[..., Any]] = {
     "exp": mp.exp,
     "log": mp.log,
     "round": mp.nint,
+    "expm1": mp.expm1,
+    "log1p": mp.log1p,
+    "erf": lambda x: mp.erf(_mp_clamp(x, -100, 100)),
+    "sin": mp.sin,
+    "cos": mp.cos,
 }
 
 # How a user of PyTorch writes the functions that it lacks.
@@ -171,13 +183,13 @@ NOT_IN_PYTORCH: dict[str, Callable[..., Tensor]] = {
 }
 
 
-def ulp_error(result: Tensor, truth: Tensor, allowance: Tensor | float = 0) -> Tensor:
+def ulp_error(result: Tensor, truth: Tensor, allowance: Tensor | float = 0, flushed: float = FLUSHED) -> Tensor:
     """How far `result` is from the float64 `truth`, beyond `allowance`, in steps of result's dtype."""
     info = torch.finfo(result.dtype)
     binade = (truth.abs().view(torch.int64) & 0x7FF << 52).view(torch.float64)
     step = binade.clamp(info.smallest_normal, 2.0 ** math.floor(math.log2(info.max))) * info.eps
     distance = (result.double() - truth).abs()
-    error = torch.where(distance < ALWAYS_ALLOWED, 0, (distance - allowance).clamp(min=0) / step)
+    error = torch.where(distance < flushed, 0, (distance - allowance).clamp(min=0) / step)
     # Infinity is right only where the truth itself rounds to it.
     same_infinity = result.isinf() & (result == truth.to(result.dtype))
     both_nan = result.isnan() & truth.isnan()
@@ -223,7 +235,7 @@ class Case:
         return (x < -1) * GELU_ALLOWANCE if self.name == "gelu" else 0
 
     def error(self, x: Tensor, result: Tensor) -> Tensor:
-        return ulp_error(result, self.truth(x), self.allowance(x))
+        return ulp_error(result, self.truth(x), self.allowance(x), 0 if self.name in KEEP_TINY_RESULTS else FLUSHED)
 
 
 _REQUIRED: dict[str, tuple[Parameter, ...]] = {"threshold": (0.5, -2.0), "pow": (1.5,)}

@@ -3,7 +3,6 @@
 import inspect
 import io
 import zipfile
-from importlib import metadata
 from pathlib import Path
 
 import surface
@@ -40,6 +39,24 @@ class GatedBlock(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.norm(x)
         return self.rest(self.act(self.gate(x)) * self.up(x))
+
+
+class Snake(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.alpha = nn.Parameter(torch.rand(4, 1) + 0.5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + torch.sin(self.alpha * x) ** 2 / self.alpha
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm, self.act, self.snake = nn.BatchNorm1d(4), nn.SiLU(), Snake()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.snake(self.act(self.norm(x) + x))
 
 
 class RawOperators(nn.Module):
@@ -156,6 +173,11 @@ def store(folder: Path) -> None:
     torch.save(torch_act.optimize(block), folder / "block.pt")
     export_without_source_paths(LaterOperators(), x, folder / "later_operators.pt2")
 
+    # Nor is this in 0.2.0.
+    residual = ResidualBlock().eval()
+    later["residual"] = residual(x)
+    torch.save(torch_act.optimize(residual), folder / "residual.pt")
+
     outputs = {"state_dict": run_each(stateful, x), "layers": run_each(layers, x), "optimized": stock_output}
     torch.save(outputs | later | {"x": x, "chain": steps(x), "exported": RawOperators()(x)}, folder / "expected.pt")
 
@@ -164,4 +186,4 @@ if __name__ == "__main__":
     # Through an import, so that the pickles do not name __main__.
     import store_release
 
-    store_release.store(STORED / metadata.version("torch_act"))
+    store_release.store(STORED / torch_act.__version__)

@@ -4,7 +4,7 @@ import builtins
 import re
 
 from torch_act._core.catalog import FUNCTIONS, Parameter
-from torch_act._core.records import Record
+from torch_act._core.record import Record
 
 _X = re.compile(r"\bx\b")
 

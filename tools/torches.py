@@ -6,7 +6,7 @@ perhaps of another version. The user's own is found, or else the build stops.
 
 import importlib.util
 import os
-import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -37,6 +37,7 @@ It installs torch only if you have none. If you gave a git URL or an sdist, name
 class Torch(NamedTuple):
     root: Path  # holds include/ and lib/
     version: str  # without a suffix such as +cpu, which does not change the ABI
+    build: str  # names the folder of our build for it, as torch_act/_core/compatibility.py expects
 
 
 def check_supported(version: str) -> None:
@@ -45,12 +46,14 @@ def check_supported(version: str) -> None:
 
 
 def _read(folder: Path) -> Torch:
-    version = re.findall(r"""^__version__ = ['"]([^'"+]+)""", (folder / "version.py").read_text(), re.MULTILINE)[0]
+    names = runpy.run_path(str(folder / "version.py"))
+    version = names["__version__"].partition("+")[0]
     check_supported(version)
+    build = f"{version}+{names['git_version'][:7]}" if Version(version).is_prerelease else version
     if (folder / "include/ATen").exists():
-        return Torch(folder, version)
+        return Torch(folder, version, build)
     # conda-forge keeps the headers and libraries in its prefix, and links to the latter.
-    return Torch(next(folder.glob("lib/libc10.*")).resolve().parents[1], version)
+    return Torch(next(folder.glob("lib/libc10.*")).resolve().parents[1], version, build)
 
 
 def _installed() -> Path:

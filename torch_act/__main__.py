@@ -1,6 +1,6 @@
 """`python -m torch_act` prints what a bug report needs, and with `run` it runs a program under `enable()`."""
 
-import importlib.metadata
+import builtins
 import os
 import pkgutil
 import platform
@@ -14,11 +14,15 @@ from types import ModuleType
 import torch
 
 import torch_act
+from torch_act._core import environment
+from torch_act._core.report import report_at_exit
 
 USAGE = """\
-usage: python -m torch_act                              print the set-up
-       python -m torch_act run SCRIPT [ARGUMENT ...]    run a program under torch_act.enable()
-       python -m torch_act run -m MODULE [ARGUMENT ...]"""
+usage: python -m torch_act                                          print the set-up
+       python -m torch_act run [--report] SCRIPT [ARGUMENT ...]     run a program, and its workers, under enable()
+       python -m torch_act run [--report] -m MODULE [ARGUMENT ...]
+
+--report prints torch_act.stats() at exit, with the counts of all workers"""
 
 
 def cpu_name() -> str:
@@ -27,21 +31,31 @@ def cpu_name() -> str:
     return f"{found[1]} ({platform.machine()})" if found else platform.machine()
 
 
-def report() -> None:
+def print_set_up() -> None:
     dtypes = torch.float32, torch.bfloat16, torch.float16, torch.int8
-    version = importlib.metadata.version("torch_act")
-    print(f"torch_act {version}, torch {torch.__version__}, Python {platform.python_version()}")
+    print(f"torch_act {torch_act.__version__}, torch {torch.__version__}, Python {platform.python_version()}")
     print(f"CPU: {cpu_name()}")
     print(f"instruction set: {torch_act.isa()}, of {', '.join(torch_act.available_isas())}")
     print(f"kernels: {', '.join(torch_act.kernel_name('gelu', dtype) for dtype in dtypes)}")
     print(f"threads: {torch.get_num_threads()}")
 
 
+def enable_everywhere(wants_report: bool) -> None:
+    if os.environ.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") != "1":
+        print(
+            "torch_act: TORCH_DEVICE_BACKEND_AUTOLOAD is off, so spawned workers must import torch_act", file=sys.stderr
+        )
+    if wants_report:
+        report_at_exit()
+    os.environ[environment.ENABLE] = "1"
+    environment.follow()
+
+
 def run(target: str, arguments: list[str], is_module: bool) -> None:
     """As `python` would. runpy's public functions take `__main__` away again before exit handlers and threads end."""
     program = sys.modules["__main__"] = ModuleType("__main__")
+    vars(program)["__builtins__"] = builtins
     sys.argv = [target, *arguments]
-    torch_act.enable()
     if is_module:
         runpy._run_module_as_main(target)  # type: ignore[attr-defined]
         return
@@ -59,12 +73,16 @@ def run(target: str, arguments: list[str], is_module: bool) -> None:
 
 
 def main(arguments: list[str]) -> None:
+    wants_report = arguments[:2] == ["run", "--report"]
+    arguments = ["run", *arguments[2:]] if wants_report else arguments
     match arguments:
         case []:
-            report()
+            print_set_up()
         case ["run", "-m", module, *rest]:
+            enable_everywhere(wants_report)
             run(module, rest, is_module=True)
         case ["run", script, *rest] if os.path.exists(script):
+            enable_everywhere(wants_report)
             run(script, rest, is_module=False)
         case ["-h" | "--help"] | ["run", "-h" | "--help"]:
             print(USAGE)

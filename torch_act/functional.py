@@ -20,6 +20,7 @@ from torch_act._core.routing import (
     refuse_inplace,
     scalar,
     served,
+    served_if_narrow,
     softmax_dim,
     source,
 )
@@ -32,10 +33,16 @@ __all__ = [
     "affine_",
     "celu",
     "celu_",
+    "cos",
+    "cos_",
     "elu",
     "elu_",
+    "erf",
+    "erf_",
     "exp",
     "exp_",
+    "expm1",
+    "expm1_",
     "geglu",
     "gelu",
     "gelu_",
@@ -53,6 +60,8 @@ __all__ = [
     "leaky_relu",
     "leaky_relu_",
     "log",
+    "log1p",
+    "log1p_",
     "log_",
     "log_softmax",
     "log_softmax_",
@@ -85,6 +94,8 @@ __all__ = [
     "sigmoid_",
     "silu",
     "silu_",
+    "sin",
+    "sin_",
     "softmax",
     "softmax_",
     "softmin",
@@ -156,7 +167,7 @@ def swiglu(gate: Tensor, up: Tensor) -> Tensor:
     """silu(gate)·up."""
     if not is_scripting() and direct_if_narrow(gate, up):
         return _C.swiglu(gate, up, False)
-    if served("swiglu", gate) and served("swiglu", up):
+    if served_if_narrow("swiglu", gate) and served_if_narrow("swiglu", up):
         return _act.swiglu(gate, up)
     return F.silu(gate) * up
 
@@ -165,7 +176,7 @@ def geglu(gate: Tensor, up: Tensor, approximate: str = "none") -> Tensor:
     """gelu(gate, approximate)·up."""
     if not is_scripting() and direct_if_narrow(gate, up):
         return _C.geglu(gate, up, approximate, False)
-    if served("geglu", gate) and served("geglu", up):
+    if served_if_narrow("geglu", gate) and served_if_narrow("geglu", up):
         return _act.geglu(gate, up, approximate)
     return F.gelu(gate, approximate=approximate) * up
 
@@ -174,7 +185,7 @@ def reglu(gate: Tensor, up: Tensor) -> Tensor:
     """relu(gate)·up."""
     if not is_scripting() and direct_if_narrow(gate, up):
         return _C.reglu(gate, up, False)
-    if served("reglu", gate) and served("reglu", up):
+    if served_if_narrow("reglu", gate) and served_if_narrow("reglu", up):
         return _act.reglu(gate, up)
     return F.relu(gate) * up
 
@@ -183,87 +194,12 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
     """a·σ(b), where a and b are the first and second halves of the input along `dim`."""
     if not is_scripting() and direct_if_narrow(input, None):
         return _C.glu(input, dim, False)
-    return _act.glu(input, dim) if served("glu", input) else F.glu(input, dim)
+    return _act.glu(input, dim) if served_if_narrow("glu", input) else F.glu(input, dim)
 
 
 def prelu_(input: Tensor, weight: Tensor) -> Tensor:
     """`prelu` in place."""
     return prelu(input, weight, True)
-
-
-def softmax(
-    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: torch.dtype | None = None, inplace: bool = False
-) -> Tensor:
-    """e^x / Σ e^x along `dim`."""
-    if not is_scripting() and direct_if_narrow(input, None):
-        return _C.softmax(input, softmax_dim("softmax", input, dim, _stacklevel), dtype, inplace)
-    if served("softmax", input):
-        along = softmax_dim("softmax", input, dim, _stacklevel)
-        return _act.softmax_(input, along, dtype) if inplace else _act.softmax(input, along, dtype)
-    return deliver(input, F.softmax(input, dim, _stacklevel + 1, dtype), inplace)
-
-
-def softmax_(input: Tensor, dim: int) -> Tensor:
-    """`softmax` in place."""
-    return softmax(input, dim, inplace=True)
-
-
-def log_softmax(
-    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: torch.dtype | None = None, inplace: bool = False
-) -> Tensor:
-    """x - log(Σ e^x) along `dim`."""
-    if not is_scripting() and direct_if_narrow(input, None):
-        return _C.log_softmax(input, softmax_dim("log_softmax", input, dim, _stacklevel), dtype, inplace)
-    if served("log_softmax", input):
-        along = softmax_dim("log_softmax", input, dim, _stacklevel)
-        return _act.log_softmax_(input, along, dtype) if inplace else _act.log_softmax(input, along, dtype)
-    return deliver(input, F.log_softmax(input, dim, _stacklevel + 1, dtype), inplace)
-
-
-def log_softmax_(input: Tensor, dim: int) -> Tensor:
-    """`log_softmax` in place."""
-    return log_softmax(input, dim, inplace=True)
-
-
-def softmin(
-    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: torch.dtype | None = None, inplace: bool = False
-) -> Tensor:
-    """softmax(-x) along `dim`."""
-    if not is_scripting() and direct_if_narrow(input, None):
-        return _C.softmin(input, softmax_dim("softmin", input, dim, _stacklevel), dtype, inplace)
-    if served("softmin", input):
-        along = softmax_dim("softmin", input, dim, _stacklevel)
-        return _act.softmin_(input, along, dtype) if inplace else _act.softmin(input, along, dtype)
-    return deliver(input, F.softmin(input, dim, _stacklevel + 1, dtype), inplace)
-
-
-def softmin_(input: Tensor, dim: int) -> Tensor:
-    """`softmin` in place."""
-    return softmin(input, dim, inplace=True)
-
-
-def rms_norm(
-    input: Tensor,
-    normalized_shape: list[int],
-    weight: Tensor | None = None,
-    eps: float | None = None,
-    inplace: bool = False,
-) -> Tensor:
-    """x / √(mean(x²) + eps)·weight, where the mean is over the last dimensions, of `normalized_shape`."""
-    if not is_scripting() and direct_if_narrow(input, weight):
-        return _C.rms_norm(input, normalized_shape, weight, eps, inplace)
-    if served("rms_norm", input) and (weight is None or served("rms_norm", weight)):
-        if inplace:
-            return _act.rms_norm_(input, normalized_shape, weight, eps)
-        return _act.rms_norm(input, normalized_shape, weight, eps)
-    return deliver(input, F.rms_norm(source(input, inplace), normalized_shape, weight, eps), inplace)
-
-
-def rms_norm_(
-    input: Tensor, normalized_shape: list[int], weight: Tensor | None = None, eps: float | None = None
-) -> Tensor:
-    """`rms_norm` in place."""
-    return rms_norm(input, normalized_shape, weight, eps, True)
 
 
 def round(input: Tensor, inplace: bool = False, decimals: int = 0, out: Tensor | None = None) -> Tensor:
@@ -642,6 +578,25 @@ def gelu_(input: Tensor, approximate: str = "none") -> Tensor:
     return gelu(input, approximate, True)
 
 
+def erf(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """The error function."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.erf(input, False, out)
+        return torch.erf(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.erf(input, inplace)
+    if served("erf", input):
+        return _act.erf_(input) if inplace else _act.erf(input)
+    return input.erf_() if inplace else torch.erf(input)
+
+
+def erf_(input: Tensor) -> Tensor:
+    """`erf` in place."""
+    return erf(input, True)
+
+
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """x where x > 0, else alpha·(e^x - 1)."""
     if not is_scripting() and direct(input):
@@ -758,6 +713,25 @@ def exp_(input: Tensor) -> Tensor:
     return exp(input, True)
 
 
+def expm1(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """e^x - 1."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.expm1(input, False, out)
+        return torch.expm1(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.expm1(input, inplace)
+    if served("expm1", input):
+        return _act.expm1_(input) if inplace else _act.expm1(input)
+    return input.expm1_() if inplace else torch.expm1(input)
+
+
+def expm1_(input: Tensor) -> Tensor:
+    """`expm1` in place."""
+    return expm1(input, True)
+
+
 def log(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
     """The natural logarithm."""
     if out is not None:
@@ -775,6 +749,25 @@ def log(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tens
 def log_(input: Tensor) -> Tensor:
     """`log` in place."""
     return log(input, True)
+
+
+def log1p(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """log(1 + x)."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.log1p(input, False, out)
+        return torch.log1p(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.log1p(input, inplace)
+    if served("log1p", input):
+        return _act.log1p_(input) if inplace else _act.log1p(input)
+    return input.log1p_() if inplace else torch.log1p(input)
+
+
+def log1p_(input: Tensor) -> Tensor:
+    """`log1p` in place."""
+    return log1p(input, True)
 
 
 def square(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
@@ -869,6 +862,152 @@ _pow = pow
 def pow_(input: Tensor, exponent: float) -> Tensor:
     """`pow` in place."""
     return _pow(input, exponent, True)
+
+
+def sin(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """The sine."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.sin(input, False, out)
+        return torch.sin(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.sin(input, inplace)
+    if served("sin", input):
+        return _act.sin_(input) if inplace else _act.sin(input)
+    return input.sin_() if inplace else torch.sin(input)
+
+
+def sin_(input: Tensor) -> Tensor:
+    """`sin` in place."""
+    return sin(input, True)
+
+
+def cos(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """The cosine."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.cos(input, False, out)
+        return torch.cos(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.cos(input, inplace)
+    if served("cos", input):
+        return _act.cos_(input) if inplace else _act.cos(input)
+    return input.cos_() if inplace else torch.cos(input)
+
+
+def cos_(input: Tensor) -> Tensor:
+    """`cos` in place."""
+    return cos(input, True)
+
+
+def softmax(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """e^x / Σ e^x along `dim`."""
+    if out is not None:
+        refuse_inplace(inplace)
+        along = softmax_dim("softmax", input, dim, _stacklevel)
+        if not is_scripting() and dtype is None and direct_into(input, out) and direct_if_narrow(input, None):
+            return _C.softmax(input, along, None, False, out)
+        return torch.softmax(input, along, dtype, out=out)
+    if not is_scripting() and direct_if_narrow(input, None):
+        return _C.softmax(input, softmax_dim("softmax", input, dim, _stacklevel), dtype, inplace)
+    if served_if_narrow("softmax", input):
+        along = softmax_dim("softmax", input, dim, _stacklevel)
+        return _act.softmax_(input, along, dtype) if inplace else _act.softmax(input, along, dtype)
+    return deliver(input, F.softmax(input, dim, _stacklevel + 1, dtype), inplace)
+
+
+def softmax_(input: Tensor, dim: int) -> Tensor:
+    """`softmax` in place."""
+    return softmax(input, dim, inplace=True)
+
+
+def log_softmax(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """x - log(Σ e^x) along `dim`."""
+    if out is not None:
+        refuse_inplace(inplace)
+        along = softmax_dim("log_softmax", input, dim, _stacklevel)
+        if not is_scripting() and dtype is None and direct_into(input, out) and direct_if_narrow(input, None):
+            return _C.log_softmax(input, along, None, False, out)
+        return torch.log_softmax(input, along, dtype, out=out)
+    if not is_scripting() and direct_if_narrow(input, None):
+        return _C.log_softmax(input, softmax_dim("log_softmax", input, dim, _stacklevel), dtype, inplace)
+    if served_if_narrow("log_softmax", input):
+        along = softmax_dim("log_softmax", input, dim, _stacklevel)
+        return _act.log_softmax_(input, along, dtype) if inplace else _act.log_softmax(input, along, dtype)
+    return deliver(input, F.log_softmax(input, dim, _stacklevel + 1, dtype), inplace)
+
+
+def log_softmax_(input: Tensor, dim: int) -> Tensor:
+    """`log_softmax` in place."""
+    return log_softmax(input, dim, inplace=True)
+
+
+def softmin(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """softmax(-x) along `dim`."""
+    if out is not None:
+        refuse_inplace(inplace)
+        along = softmax_dim("softmin", input, dim, _stacklevel)
+        if not is_scripting() and dtype is None and direct_into(input, out) and direct_if_narrow(input, None):
+            return _C.softmin(input, along, None, False, out)
+        return torch.softmax(-input, along, dtype, out=out)
+    if not is_scripting() and direct_if_narrow(input, None):
+        return _C.softmin(input, softmax_dim("softmin", input, dim, _stacklevel), dtype, inplace)
+    if served_if_narrow("softmin", input):
+        along = softmax_dim("softmin", input, dim, _stacklevel)
+        return _act.softmin_(input, along, dtype) if inplace else _act.softmin(input, along, dtype)
+    return deliver(input, F.softmin(input, dim, _stacklevel + 1, dtype), inplace)
+
+
+def softmin_(input: Tensor, dim: int) -> Tensor:
+    """`softmin` in place."""
+    return softmin(input, dim, inplace=True)
+
+
+def rms_norm(
+    input: Tensor,
+    normalized_shape: list[int],
+    weight: Tensor | None = None,
+    eps: float | None = None,
+    inplace: bool = False,
+) -> Tensor:
+    """x / √(mean(x²) + eps)·weight, where the mean is over the last dimensions, of `normalized_shape`."""
+    if not is_scripting() and direct_if_narrow(input, weight):
+        return _C.rms_norm(input, normalized_shape, weight, eps, inplace)
+    if served_if_narrow("rms_norm", input) and (weight is None or served_if_narrow("rms_norm", weight)):
+        if inplace:
+            return _act.rms_norm_(input, normalized_shape, weight, eps)
+        return _act.rms_norm(input, normalized_shape, weight, eps)
+    return deliver(input, F.rms_norm(source(input, inplace), normalized_shape, weight, eps), inplace)
+
+
+def rms_norm_(
+    input: Tensor, normalized_shape: list[int], weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    """`rms_norm` in place."""
+    return rms_norm(input, normalized_shape, weight, eps, inplace=True)
 
 
 # End the regular members.

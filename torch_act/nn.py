@@ -19,13 +19,17 @@ __all__ = [
     "SELU",
     "Abs",
     "Affine",
+    "Cos",
+    "Erf",
     "Exp",
+    "Expm1",
     "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
     "LeakyReLU",
     "Log",
+    "Log1p",
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
@@ -41,6 +45,7 @@ __all__ = [
     "Rsqrt",
     "SiLU",
     "Sigmoid",
+    "Sin",
     "Softmax",
     "Softmax2d",
     "Softmin",
@@ -145,39 +150,6 @@ class GLU(torch.nn.GLU):
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.glu(input, self.dim)
-
-
-class Softmax(_Inplace, torch.nn.Softmax):
-    """e^x / Σ e^x along `dim`."""
-
-    def __init__(self, dim: int | None = None, inplace: bool = False) -> None:
-        torch.nn.Softmax.__init__(self, dim)
-        self.inplace = inplace
-
-    def forward(self, input: Tensor) -> Tensor:
-        return functional.softmax(input, self.dim, _stacklevel=5, inplace=self.inplace)
-
-
-class LogSoftmax(_Inplace, torch.nn.LogSoftmax):
-    """x - log(Σ e^x) along `dim`."""
-
-    def __init__(self, dim: int | None = None, inplace: bool = False) -> None:
-        torch.nn.LogSoftmax.__init__(self, dim)
-        self.inplace = inplace
-
-    def forward(self, input: Tensor) -> Tensor:
-        return functional.log_softmax(input, self.dim, _stacklevel=5, inplace=self.inplace)
-
-
-class Softmin(_Inplace, torch.nn.Softmin):
-    """softmax(-x) along `dim`."""
-
-    def __init__(self, dim: int | None = None, inplace: bool = False) -> None:
-        torch.nn.Softmin.__init__(self, dim)
-        self.inplace = inplace
-
-    def forward(self, input: Tensor) -> Tensor:
-        return functional.softmin(input, self.dim, _stacklevel=5, inplace=self.inplace)
 
 
 class Softmax2d(_Inplace, torch.nn.Softmax2d):
@@ -382,6 +354,13 @@ class GELU(_Inplace, torch.nn.GELU):
         return functional.gelu(input, self.approximate, self.inplace)
 
 
+class Erf(_Inplace):
+    """The error function."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.erf(input, self.inplace)
+
+
 class ELU(torch.nn.ELU):
     """x where x > 0, else alpha·(e^x - 1)."""
 
@@ -438,11 +417,25 @@ class Exp(_Inplace):
         return functional.exp(input, self.inplace)
 
 
+class Expm1(_Inplace):
+    """e^x - 1."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.expm1(input, self.inplace)
+
+
 class Log(_Inplace):
     """The natural logarithm."""
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.log(input, self.inplace)
+
+
+class Log1p(_Inplace):
+    """log(1 + x)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.log1p(input, self.inplace)
 
 
 class Round(_Inplace):
@@ -494,6 +487,53 @@ class Pow(_Inplace):
         if is_scripting():
             return functional.pow(input, float(self.exponent), self.inplace)
         return functional.pow(input, self.exponent, self.inplace)
+
+
+class Sin(_Inplace):
+    """The sine."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.sin(input, self.inplace)
+
+
+class Cos(_Inplace):
+    """The cosine."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.cos(input, self.inplace)
+
+
+class Softmax(_Inplace, torch.nn.Softmax):
+    """e^x / Σ e^x along `dim`."""
+
+    def __init__(self, dim: int | None = None, inplace: bool = False) -> None:
+        torch.nn.Softmax.__init__(self, dim)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.softmax(input, self.dim, _stacklevel=5, inplace=self.inplace)
+
+
+class LogSoftmax(_Inplace, torch.nn.LogSoftmax):
+    """x - log(Σ e^x) along `dim`."""
+
+    def __init__(self, dim: int | None = None, inplace: bool = False) -> None:
+        torch.nn.LogSoftmax.__init__(self, dim)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.log_softmax(input, self.dim, _stacklevel=5, inplace=self.inplace)
+
+
+class Softmin(_Inplace, torch.nn.Softmin):
+    """softmax(-x) along `dim`."""
+
+    def __init__(self, dim: int | None = None, inplace: bool = False) -> None:
+        torch.nn.Softmin.__init__(self, dim)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.softmin(input, self.dim, _stacklevel=5, inplace=self.inplace)
 
 
 # End the regular members.

@@ -1,4 +1,4 @@
-// A short way from Python into the dispatcher. torch.ops spends a microsecond on matching
+// The fast path from Python into the dispatcher. torch.ops spends a microsecond on matching
 // arguments to a schema, and several more on an overload, which is longer than a kernel takes on a
 // few thousand values.
 #pragma once

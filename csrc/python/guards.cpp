@@ -5,14 +5,17 @@
 #include <ATen/TracerMode.h>
 #include <c10/core/GradMode.h>
 #include <torch/csrc/Exceptions.h>
+#include <torch/csrc/PyInterpreter.h>
 #include <torch/csrc/autograd/python_variable.h>
 
 #include <algorithm>
-#include <atomic>
 #include <span>
 #include <utility>
 
 #include "ops/dispatch/autograd.h"
+#include "ops/dispatch/operator.h"
+#include "ops/dispatch/passes.h"
+#include "ops/dispatch/switches.h"
 #include "ops/tensors/dtype.h"
 
 namespace act {
@@ -22,15 +25,24 @@ namespace py = pybind11;
 
 using Objects = std::span<PyObject* const>;
 
-std::atomic<bool> native_everywhere = false;
 thread_local bool native_in_this_layer = false;
 
-bool is_autograd_native() { return native_in_this_layer || native_everywhere.load(std::memory_order_relaxed); }
+bool is_autograd_native() { return native_in_this_layer || switches_for(Pass()).native_autograd; }
 
-// Whether this is a plain CPU tensor, and nothing is watching the calls that the short way skips.
+bool is_in_torchs_checkpoint() {
+  const auto& hooks = at::SavedTensorDefaultHooks::get_tls_state().stack;
+  const py::handle pack = hooks.empty() ? Py_None : hooks.top().first.ptr(getPyInterpreter());
+  return py::getattr(pack, "__module__", py::none()).equal(py::str("torch.utils.checkpoint"));
+}
+
+// A mode that covers a whole training step is off during backward(), and a checkpoint's passes must run the same
+// kernels.
+bool has_function_mode() { return at::impl::torch_function_mode_enabled() && !is_in_torchs_checkpoint(); }
+
+// Whether this is a plain CPU tensor, and nothing is watching the calls that the fast path skips.
 bool is_unwatched(PyObject* object) {
   return THPVariable_CheckExact(object) && THPVariable_Unpack(object).is_cpu() &&
-         is_dense_on_cpu(THPVariable_Unpack(object)) && !at::impl::torch_function_mode_enabled() &&
+         is_dense_on_cpu(THPVariable_Unpack(object)) && !has_function_mode() &&
          !at::tracer::impl::is_dispatch_enabled();
 }
 
@@ -42,24 +54,43 @@ bool needs_grad(PyObject* object) { return c10::GradMode::is_enabled() && THPVar
 
 bool is_ours_to_run(PyObject* object) { return !needs_grad(object) || is_autograd_native(); }
 
-bool is_plain(PyObject* object) {
+bool can_go_directly(PyObject* object) {
   return is_unwatched(object) && has_elementwise_kernel(THPVariable_Unpack(object).scalar_type()) &&
          is_ours_to_run(object);
 }
 
-bool is_plain_and_narrow(PyObject* object) { return is_unwatched_float(object) && is_ours_to_run(object); }
+bool can_go_directly_if_narrow(PyObject* object) { return is_unwatched_float(object) && is_ours_to_run(object); }
 
 // For standing in for a user's code: no tangent, transform or dispatch mode could tell the difference.
-bool is_trainable(PyObject* object) {
+bool suits_our_autograd(PyObject* object) {
   return is_unwatched_float(object) && suits_native_autograd(THPVariable_Unpack(object));
 }
 
-bool is_trainable_float64(PyObject* object) {
+bool suits_our_autograd_float64(PyObject* object) {
   return is_unwatched(object) && THPVariable_Unpack(object).scalar_type() == at::kDouble &&
          suits_native_autograd(THPVariable_Unpack(object));
 }
 
-bool is_untracked(PyObject* object) { return is_trainable(object) && !needs_grad(object); }
+// A reentrant checkpoint's first pass hides the grad that its second will need.
+bool takes_no_part_in_training(PyObject* object) { return !needs_grad(object) && !Pass().hides_grad(); }
+
+bool is_untracked(PyObject* object) { return suits_our_autograd(object) && takes_no_part_in_training(object); }
+
+// What the first tensor has shown of the thread holds for the others.
+bool are_untracked(Objects objects) {
+  const auto suits = [](PyObject* object) {
+    if (!THPVariable_CheckExact(object)) {
+      return false;
+    }
+    const at::Tensor& tensor = THPVariable_Unpack(object);
+    return is_ordinary_on_cpu(tensor) && has_float_kernel(tensor.scalar_type()) && !is_tracked(tensor);
+  };
+  return objects.empty() || (is_untracked(objects.front()) && std::all_of(objects.begin() + 1, objects.end(), suits));
+}
+
+bool is_untracked_float64(PyObject* object) {
+  return suits_our_autograd_float64(object) && takes_no_part_in_training(object);
+}
 
 template <bool (*kPredicate)(PyObject*)>
 bool for_all(Objects objects) {
@@ -75,37 +106,17 @@ bool are_alike(Objects objects) {
   return for_all<is_unwatched>(objects) && std::adjacent_find(objects.begin(), objects.end(), differ) == objects.end();
 }
 
-bool has_one_reference(PyObject* object) {
-#ifdef Py_GIL_DISABLED
-  // The count is kept in two parts, and only the thread that owns one of them can read a true sum.
-  // PyUnstable_Object_IsUniquelyReferenced would refuse every tensor, for a flag that torch sets on them.
-  if (!_Py_IsOwnedByCurrentThread(object)) {
-    return false;
-  }
-#endif
-  return Py_REFCNT(object) == 1;
-}
-
-// Whether the tensor in a list of one can be reached through that list alone, and its memory through no other object.
-bool holds_only_reference(Objects boxes) {
-  TORCH_CHECK_TYPE(boxes.size() == 1 && py::isinstance<py::list>(boxes[0]) && PyList_GET_SIZE(boxes[0]) == 1,
-                   "expected a list of one item");
-  PyObject* object = PyList_GET_ITEM(boxes[0], 0);
-  // A checkpoint drops saved tensors in one pass and keeps them in the other, and both must take one path.
-  if (c10::GradMode::is_enabled() && at::SavedTensorDefaultHooks::get_hooks().has_value()) {
-    return false;
-  }
-  if (!is_unwatched(object) || !has_one_reference(object) || *PyObject_GET_WEAKREFS_LISTPTR(object) != nullptr) {
-    return false;
+// All that a formula's reading depends on in a tensor, as a number. 0 if the formula must run as written.
+PyObject* kind_of(PyObject* /*module*/, PyObject* object) {
+  HANDLE_TH_ERRORS
+  const bool is_mask = is_unwatched(object) && THPVariable_Unpack(object).scalar_type() == at::kBool &&
+                       suits_native_autograd(THPVariable_Unpack(object));
+  if (!is_mask && !is_untracked(object)) {
+    return PyLong_FromLong(0);
   }
   const at::Tensor& tensor = THPVariable_Unpack(object);
-  // A linear layer returns a view of its product.
-  if (tensor.use_count() != 1 || !tensor.has_storage() || (tensor.is_view() && tensor._base().use_count() != 1)) {
-    return false;
-  }
-  // Memory that torch cannot resize is shared with another library or process.
-  const c10::Storage& storage = tensor.storage();
-  return storage.use_count() == (tensor.is_view() ? 2 : 1) && storage.resizable();
+  return PyLong_FromLong((2 * static_cast<int>(tensor.scalar_type())) + (tensor.dim() > 0 ? 1 : 0));
+  END_HANDLE_TH_ERRORS
 }
 
 template <bool (*kGuard)(Objects)>
@@ -124,19 +135,19 @@ PyMethodDef guard(const char* name) {
 
 void add_guards(py::module_& module) {
   static PyMethodDef guards[] = {guard<for_all<is_unwatched>>("are_unwatched"),
-                                 guard<for_all<is_plain>>("are_plain"),
-                                 guard<for_all<is_plain_and_narrow>>("are_plain_and_narrow"),
-                                 guard<for_all<is_untracked>>("are_untracked"),
+                                 guard<for_all<can_go_directly>>("can_call_directly"),
+                                 guard<for_all<can_go_directly_if_narrow>>("can_call_directly_if_narrow"),
+                                 guard<are_untracked>("are_untracked"),
+                                 guard<for_all<is_untracked_float64>>("are_untracked_float64"),
                                  guard<are_alike>("are_alike"),
-                                 guard<for_all<is_trainable>>("are_trainable"),
-                                 guard<for_all<is_trainable_float64>>("are_trainable_float64"),
-                                 guard<holds_only_reference>("holds_only_reference"),
+                                 guard<for_all<suits_our_autograd>>("all_suit_our_autograd"),
+                                 guard<for_all<suits_our_autograd_float64>>("all_suit_our_autograd_float64"),
+                                 {"kind_of", kind_of, METH_O, nullptr},
                                  {}};
   if (PyModule_AddFunctions(module.ptr(), guards) < 0) {
     throw py::error_already_set();
   }
   module.def("is_autograd_native", is_autograd_native);
-  module.def("set_native_everywhere", [](bool enabled) { native_everywhere = enabled; });
   module.def("exchange_native_in_this_layer",
              [](bool enabled) { return std::exchange(native_in_this_layer, enabled); });
 }

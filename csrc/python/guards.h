@@ -1,4 +1,4 @@
-// The questions that Python asks before it takes a short way. They are asked between two matrix
+// The checks that guard the fast path from Python. They run between two matrix
 // products, with cold caches, where each line of Python costs about a microsecond.
 #pragma once
 

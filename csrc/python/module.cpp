@@ -1,18 +1,18 @@
 // torch_act._C. Importing it loads the library that registers the operators.
 #include <pybind11/stl.h>
 #include <torch/csrc/Exceptions.h>
-#include <torch_act/enable.h>
 
 #include "kernels/programs/table_cache.h"
 #include "kernels/runtime/catalog.h"
 #include "kernels/runtime/isa.h"
-#include "ops/memory/allocators.h"
-#include "ops/programs/chain_parser.h"
+#include "ops/memory/results.h"
 #include "ops/programs/parameters.h"
-#include "ops/takeover/rules.h"
+#include "ops/programs/parser.h"
 #include "ops/tensors/dtype.h"
 #include "python/direct.h"
+#include "python/enable.h"
 #include "python/guards.h"
+#include "python/modules.h"
 
 namespace {
 
@@ -63,7 +63,13 @@ PYBIND11_MODULE(_C, module) {
     return names;
   });
   module.def("functions", describe_functions);
-  module.def("kernel_isa", [](at::ScalarType dtype) -> const char* {
+  module.def("kernel_isa", [](const std::string& function, at::ScalarType dtype) -> const char* {
+    if (act::row_kernel(function, act::kFloat32) != nullptr) {
+      const auto codes = act::code_type(dtype);
+      const bool is_served =
+          act::has_float_kernel(dtype) || (function == "softmax" && codes && act::size_of(*codes) == 1);
+      return is_served ? act::kernels().floats[act::kFloat32]->isa : nullptr;
+    }
     if (act::has_elementwise_kernel(dtype)) {
       return act::kernels().floats[act::elementwise_type(dtype)]->isa;
     }
@@ -71,7 +77,7 @@ PYBIND11_MODULE(_C, module) {
     if (!type) {
       return nullptr;
     }
-    return type == act::kInt32 ? "portable" : act::kernels().tables->isa;
+    return type == act::kInt32 ? act::kernels().floats[act::kFloat32]->isa : act::kernels().tables->isa;
   });
   module.def("table_cache_stats", [] {
     const auto [bytes, builds] = act::table_cache_stats();
@@ -79,17 +85,11 @@ PYBIND11_MODULE(_C, module) {
   });
   module.def("check_chain",
              torch::wrap_pybind_function([](const std::string& program) { act::parse_chain(program, "Chain: "); }));
-  module.def("enable", [](bool kernels, bool keep_memory, bool training) {
-    torch_act::enable({kernels, keep_memory, training});
-  });
-  module.def("is_enabled", torch_act::is_enabled);
-  module.def("aten_activations", [] {
-    std::vector<std::string> names;
-    for (const act::Rule& rule : act::rules()) {
-      names.emplace_back(rule.aten);
-    }
-    return names;
-  });
+  module.def("jumps", torch::wrap_pybind_function([](const std::string& step) {
+               return std::ranges::any_of(act::parse_chain(step, ""), &act::Step::jumps);
+             }));
+  act::add_switches(module);
   act::add_direct_calls(module);
   act::add_guards(module);
+  act::add_module_questions(module);
 }

@@ -42,25 +42,26 @@ std::vector<double> inputs() {
   return values;
 }
 
-double error_of(double result, long double truth, double allowance) {
+double error_of(double result, long double truth, double allowance, double flushed) {
   if (!std::isfinite(result) || !std::isfinite(truth)) {
     return result == static_cast<double>(truth) || (std::isnan(result) && std::isnan(truth)) ? 0 : kInfinity;
   }
   const long double distance = std::abs(result - truth);
   const int exponent = std::clamp(std::ilogb(truth), -1022, 1023);
-  return distance < 1e-300 ? 0 : static_cast<double>(std::ldexp(distance - allowance, 52 - exponent));
+  return distance < flushed ? 0 : static_cast<double>(std::ldexp(distance - allowance, 52 - exponent));
 }
 
 void check_forward(const Unary& unary, const std::vector<double>& x) {
   const std::string name = unary.function->traits.name;
   const Runner run = [&](const Block& block, Params) { evaluate(unary, kFloat64, block); };
+  const double flushed = keeps_tiny_results(name) ? 0 : 1e-300;
   std::vector<double> y(x.size());
   run_flat(run, {}, x.size(), y.data(), x.data());
   double worst = 0;
   double worst_input = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
     const long double truth = unary.function->exact_for_float64(x[i], unary.params);
-    if (const double error = error_of(y[i], truth, name == "gelu" && x[i] < -1 ? 4e-17 : 0); error > worst) {
+    if (const double error = error_of(y[i], truth, name == "gelu" && x[i] < -1 ? 4e-17 : 0, flushed); error > worst) {
       worst = error;
       worst_input = x[i];
     }
@@ -71,7 +72,7 @@ void check_forward(const Unary& unary, const std::vector<double>& x) {
 
 // By a difference of the fourth order.
 long double slope_at(const Unary& unary, long double x) {
-  const long double step = 1e-4L * std::min(1.0L, std::abs(x));
+  const long double step = 1e-4L * std::min({1.0L, std::abs(x), std::abs(x + 1)});  // the poles are 0 and -1
   const auto rise = [&](long double reach) {
     const auto exact = unary.function->exact_for_float64;
     return exact(x + reach, unary.params) - exact(x - reach, unary.params);

@@ -14,8 +14,9 @@
 
 #include "cases.h"
 #include "float64_test.h"
+#include "fused_test.h"
+#include "kernels/programs/plan.h"
 #include "kernels/programs/table.h"
-#include "kernels/runtime/batch_norm.h"
 #include "kernels/runtime/catalog.h"
 #include "kernels/runtime/float_mode.h"
 #include "kernels/runtime/isa.h"
@@ -42,7 +43,7 @@ Memory inputs(Type type) {
   for (std::uint64_t bits = 0; bits >> 32 == 0; bits += 214'741) {
     values.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
   }
-  for (const float reach : {2.0f, 20.0f, 100.0f}) {
+  for (const float reach : {2.0f, 20.0f, 110.0f}) {
     for (int step = -7000; step <= 7000; ++step) {
       values.push_back(reach * static_cast<float>(step) / 7000);
     }
@@ -54,6 +55,7 @@ void check_function(const Unary& unary, Type type, const Memory& x) {
   const std::string name = unary.function->traits.name;
   const std::size_t size = size_of(type);
   const Runner run = [&](const Block& block, Params) { evaluate(unary, type, block); };
+  const double flushed = flushed_by(name);
   Memory y(x.size());
   run_flat(run, {}, x.size() / size, y.data(), x.data());
   double worst = 0;
@@ -64,7 +66,7 @@ void check_function(const Unary& unary, Type type, const Memory& x) {
     const double truth = unary.exact(input);
     const bool misses_limit = std::isinf(input) && (truth == 0 || std::abs(truth) == 1) && result != truth;
     const double error =
-        misses_limit ? kInfinity : ulp_error(result, truth, type, name == "gelu" && input < -1 ? 2e-8 : 0);
+        misses_limit ? kInfinity : ulp_error(result, truth, type, name == "gelu" && input < -1 ? 2e-8 : 0, flushed);
     if (error > worst) {
       worst = error;
       worst_input = input;
@@ -137,17 +139,10 @@ void check_backward_and_gate(const Unary& unary, Type type) {
     const auto truth = [&](double grad, double x) { return times_slope(grad, unary, x); };
     check_against("the backward of " + name, kernel.backward, unary.params, type, truth, grads, xs);
   }
-  if (kernel.gate == nullptr) {
+  if (kernel.gate_backward == nullptr) {
     return;
   }
-  const auto product = [&](double x, double up) {
-    const double y = unary.exact(x);
-    const double ulp = std::ldexp(1, std::ilogb(static_cast<float>(y)) - kFormats[kFloat32].fraction_bits);
-    const double error = (kFormats[kFloat32].bound * ulp) + (name == "gelu" && x < -1 ? 2e-8 : 0);
-    return Truth{y * up, (error + (type == kFloat32 ? 0 : ulp)) * std::abs(up)};
-  };
   const auto gradient = [&](double grad, double x, double up) { return times_slope(grad * up, unary, x); };
-  check_against("the gate of " + name, kernel.gate, unary.params, type, product, xs, ups);
   check_against("the gate's backward of " + name, kernel.gate_backward, unary.params, type, gradient, grads, xs, ups);
 }
 
@@ -200,12 +195,44 @@ void check_derivative(const Unary& unary) {
     run_flat(backward, unary.params, x.size(), slope.data(), ones.data(), saved);
     bool close = true;
     for (std::size_t i = 0; i < x.size(); ++i) {
-      const double step = 1e-5 * std::min(1.0f, std::abs(x[i]));
+      const double step = 1e-5 * std::min({1.0f, std::abs(x[i]), std::abs(x[i] + 1)});  // the poles are 0 and -1
       const double truth = (unary.exact(x[i] + step) - unary.exact(x[i] - step)) / (2 * step);
       close &= std::isnan(truth) || std::abs(slope[i] - truth) <= 1e-6 * std::max(1.0, std::abs(truth));
     }
     expect(close, what);
     check_tails(what, backward, sizeof(float), {sizeof(float), sizeof(float)});
+  }
+}
+
+// No chord of the definition may be steeper than the function says.
+void check_steepest(const Unary& unary) {
+  bool holds = true;
+  for (const double reach : {0.5, 12.0}) {
+    const double step = reach / 200;
+    const double most = unary.function->steepest(unary.params, reach);
+    for (int i = -200; i < 200 && std::isfinite(most) && !unary.function->jumps(unary.params); ++i) {
+      holds &= std::abs(unary.exact((i + 1) * step) - unary.exact(i * step)) <= most * step * 1.0001;
+    }
+  }
+  expect(holds, std::string("the steepest slope of ") + unary.function->traits.name);
+}
+
+void check_largest() {
+  static const GuardedPage page;
+  for (const Type type : {kFloat32, kFloat16, kBFloat16, kInt32}) {
+    const auto kernel = kernels().steps->largest_bits[is_float(type) ? std::size_t{type} : kNarrowTypeCount];
+    bool agree = true;
+    for (std::size_t count = 0; count < 70; ++count) {
+      const Memory values = random_memory(count * size_of(type), count);
+      const Stream stream{page.against_guard(/*at_end=*/true, values.size()), 0};
+      std::ranges::copy(values, stream.data);
+      float largest = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        largest = std::max(largest, static_cast<float>(std::abs(number_at(stream.data, type, i))));
+      }
+      agree &= std::bit_cast<float>(kernel({1, count, &stream})) == largest;
+    }
+    expect(agree, "the largest magnitude");
   }
 }
 
@@ -242,7 +269,8 @@ void check_program(const std::string& what, const std::vector<Step>& steps, cons
   }
   run_in_float64(program, {1, kProgramBlock, streams.data()});
   const Memory exact = memory[0];
-  run_in_float32(program, {1, kProgramBlock, streams.data()});
+  const Plan plan(program, /*is_in_place=*/true);
+  plan.run({1, kProgramBlock, streams.data()});
   const Type type = program.output().type;
   bool close = true;
   for (std::size_t i = 0; i < kProgramBlock; ++i) {
@@ -251,44 +279,28 @@ void check_program(const std::string& what, const std::vector<Step>& steps, cons
     close &= (is_float(type) ? ulp_error(result, truth, type, 0) : std::abs(result - truth)) <= 1;
   }
   expect(close, what);
-  check_tails(what, [&](const Block& block, Params) { run_in_float32(program, block); }, sizes[0],
-              {sizes.begin() + 1, sizes.end()});
+  check_tails(what, [&](const Block& block, Params) { plan.run(block); }, sizes[0], {sizes.begin() + 1, sizes.end()});
 }
 
 void check_chains() {
+  constexpr Source kPrevious{Source::kPrevious};
+  constexpr Source kFirst{Source::kStream, 2};
   for (const Type type : {kFloat32, kFloat16, kBFloat16, kUInt8, kInt8, kInt16}) {
     const Encoding encoding = is_float(type) ? Encoding{type} : Encoding{type, 0.125, 5, range_of(type)};
     for (const char* name : {"add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt", "ge", "prelu"}) {
-      check_program(name, {{Step::kWithOperand, nullptr, find_binary(name)}}, {encoding, encoding, {kFloat32}});
-      check_program(name, {{Step::kWithConstant, nullptr, find_binary(name), {2.5}}}, {encoding, encoding});
+      const Binary* binary = find_binary(name);
+      check_program(name, {{Step::kBinary, nullptr, binary, {}, {kPrevious, kFirst}}},
+                    {encoding, encoding, {kFloat32}});
+      check_program(name, {{Step::kBinary, nullptr, binary, {2.5}, {kPrevious, {Source::kNumber}}}},
+                    {encoding, encoding});
     }
-    check_program("where", {{Step::kWhere}}, {encoding, encoding, {kUInt8}, encoding});
-    check_program("sum", {{Step::kSum, nullptr, nullptr, {0.5, 0}}}, {encoding, encoding, encoding});
+    check_program("where", {{Step::kWhere, nullptr, nullptr, {}, {kPrevious, kFirst, {Source::kStream, 3}}}},
+                  {encoding, encoding, {kUInt8}, encoding});
+    check_program("sum", {{Step::kSum, nullptr, nullptr, {0.5, 0}, {kPrevious, kFirst}}},
+                  {encoding, encoding, encoding});
   }
-}
-
-void check_batch_norm() {
-  const float means[] = {1, -2, 3};
-  const float variances[] = {4, 0.5f, 9};
-  const float weights[] = {-1, 2, 3};
-  const float biases[] = {0.5f, 0, -7};
-  const BatchNorm norm(3, means, variances, weights, biases, 0.25f);
-  constexpr std::size_t kPlane = 37;
-  std::vector<float> x(6 * kPlane);
-  std::iota(x.begin(), x.end(), -90.0f);
-  static const GuardedPage page;
-  bool close = true;
-  for (std::size_t first = 0; first < x.size(); first += 5) {
-    const std::size_t count = std::min<std::size_t>(100, x.size() - first);
-    auto* values = reinterpret_cast<float*>(page.against_guard(true, count * sizeof(float)));
-    norm.normalize(values, x.data(), kPlane, first, count);
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t c = (first + i) / kPlane % 3;
-      const double truth = ((x[first + i] - means[c]) / std::sqrt(variances[c] + 0.25) * weights[c]) + biases[c];
-      close &= std::abs(values[i] - truth) <= 1e-6 * std::max(10.0, std::abs(truth));
-    }
-  }
-  expect(close, "BatchNorm");
+  const Step relu{Step::kFunction, find_function("relu")};
+  check_program("int32 sums", {relu}, {{kInt8, 1, -100, range_of(kInt8)}, {kInt32, 0x1p-23, 77}});
 }
 
 void check_lookup_from_offsets() {
@@ -410,9 +422,11 @@ void check_functions() {
   }
   for (const Unary& unary : cases()) {
     check_derivative(unary);
+    check_steepest(unary);
   }
+  check_largest();
   check_chains();
-  check_batch_norm();
+  check_fused();
   check_float_mode();
   check_emulation_of_avx512();
 }

@@ -70,13 +70,14 @@ struct Case {
 std::vector<Case> cases() {
   std::vector<Case> all;
   for (const Type type : {kFloat32, kFloat16, kBFloat16}) {
-    const FloatRowKernels& of = kernels().rows->floats[type];
+    const auto of = [&](const char* name) { return *row_kernel(name, type); };
     const auto bound = [&](double in_float32) { return type == kFloat32 ? in_float32 : kFormats[type].bound; };
-    all.push_back({"softmax", of.softmax, type, type, [](Numbers x) { return softmax_of(std::move(x), 1); }, bound(8)});
     all.push_back(
-        {"softmin", of.softmin, type, type, [](Numbers x) { return softmax_of(std::move(x), -1); }, bound(8)});
-    all.push_back({"log_softmax", of.log_softmax, type, type, log_softmax, bound(4), 5e-7});
-    all.push_back({"rms_norm", of.rms_norm, type, type, rms_norm, bound(6)});
+        {"softmax", of("softmax"), type, type, [](Numbers x) { return softmax_of(std::move(x), 1); }, bound(8)});
+    all.push_back(
+        {"softmin", of("softmin"), type, type, [](Numbers x) { return softmax_of(std::move(x), -1); }, bound(8)});
+    all.push_back({"log_softmax", of("log_softmax"), type, type, log_softmax, bound(4), 5e-7});
+    all.push_back({"rms_norm", of("rms_norm"), type, type, rms_norm, bound(6)});
   }
   for (const Type type : {kUInt8, kInt8}) {
     all.push_back({"softmax", kernels().rows->softmax_of_codes[type - kUInt8], type, kUInt8, softmax_of_codes, 0.51});

@@ -1,8 +1,11 @@
-"""The functions, as the C++ describes them."""
+"""The catalog, joined with what the kernels and the schemas say of each function."""
 
 from typing import NamedTuple
 
+import torch
+
 from torch_act import _C
+from torch_act._core.records import ROWS
 
 
 class Parameter(NamedTuple):
@@ -38,6 +41,11 @@ GATES = {name: gate for name, _, gate in _C.functions() if gate is not None and 
 # Every operator whose inputs and result have one shape, or broadcast to it.
 ELEMENTWISE = (*FUNCTIONS, "prelu", *GATES.values())
 
-# Every operator whose results depend on a whole row.
-SOFTMAXES = ("softmax", "log_softmax", "softmin")
-ALONG_ROWS = (*SOFTMAXES, "rms_norm")
+# Every operator whose results depend on a whole row, with its arguments after the input.
+ALONG_ROWS = {record.name: getattr(torch.ops.act, record.name).default._schema.arguments[1:] for record in ROWS}
+SOFTMAXES = tuple(
+    name for name, arguments in ALONG_ROWS.items() if [each.name for each in arguments] == ["dim", "dtype"]
+)
+
+# The others have kernels for float32, float16 and bfloat16 alone.
+WITH_FLOAT64 = frozenset({*FUNCTIONS, "prelu"})

@@ -42,6 +42,9 @@ def _command_to_build_again() -> str:
 def _load() -> None:
     builds = {folder.name.removeprefix("torch-"): folder for folder in sorted(_PACKAGE.glob("lib/torch-*"))}
     installed = torch.__version__.partition("+")[0]
+    # Builds from source bear one version for months, while the ABI changes.
+    if not installed.replace(".", "").replace("post", "").isdigit():
+        installed += f"+{torch.version.git_version[:7]}"
     if builds and installed not in builds:
         raise ImportError(
             f"torch_act was built for torch {', '.join(builds)}, but torch {installed} is installed. Build it again:\n"

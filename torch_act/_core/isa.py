@@ -3,7 +3,8 @@
 import torch
 
 from torch_act import _C
-from torch_act._core.catalog import ELEMENTWISE, GATES
+from torch_act._core.catalog import WITH_FLOAT64
+from torch_act._core.records import RECORDS
 
 
 def isa() -> str:
@@ -18,10 +19,9 @@ def available_isas() -> list[str]:
 
 def kernel_name(function: str, dtype: torch.dtype) -> str:
     """The kernel that computes `function` on `dtype`, such as `gelu_float32_avx2`."""
-    if function not in (*ELEMENTWISE, "glu"):
+    if function not in RECORDS:
         raise ValueError(f"torch_act has no function named {function!r}")
-    is_gate = function in (*GATES.values(), "glu")
-    source = None if is_gate and dtype == torch.float64 else _C.kernel_isa(dtype)
+    source = _C.kernel_isa(function, dtype) if dtype != torch.float64 or function in WITH_FLOAT64 else None
     if source is None:
         raise ValueError(f"no kernel serves {dtype}: {function} runs on PyTorch's operators there")
     return f"{function}_{str(dtype).removeprefix('torch.')}_{source}"

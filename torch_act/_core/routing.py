@@ -9,18 +9,25 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from torch_act._C import are_plain, are_plain_and_narrow, are_unwatched, is_autograd_native, set_native_everywhere
+from torch_act._C import (
+    are_unwatched,
+    can_call_directly,
+    can_call_directly_if_narrow,
+    is_autograd_native,
+    set_native_everywhere,
+)
+from torch_act._core.records import RECORDS
 
 
 @torch.jit.unused
 def direct(input: Tensor) -> bool:
-    return not is_dynamo_compiling() and are_plain(input)
+    return not is_dynamo_compiling() and can_call_directly(input)
 
 
 @torch.jit.unused
 def direct_if_narrow(input: Tensor, other: Tensor | None) -> bool:
     """For gates and rows, which have no float64 kernels."""
-    return not is_dynamo_compiling() and are_plain_and_narrow(input, input if other is None else other)
+    return not is_dynamo_compiling() and can_call_directly_if_narrow(input, input if other is None else other)
 
 
 @torch.jit.unused
@@ -64,11 +71,9 @@ def wants_stock_operators(input: Tensor) -> bool:
 
 def beats_inductor(function: str, dtype: torch.dtype) -> bool:
     """Whether our kernel saves more than Inductor would by fusing the function into its neighbours."""
-    if function in ("mish", "softplus", "logsigmoid", "swiglu", "geglu", "glu"):
-        return dtype in (torch.float32, torch.float16, torch.bfloat16)
-    # In 16 bits, a frozen graph folds most of these into the matrix product before them. SiLU alone is
-    # absent: in a conv net it gains less than it loses by parting from its BatchNorm.
-    return dtype == torch.float32 and function in ("gelu", "tanh", "tanhshrink", "elu", "celu", "selu")
+    when = RECORDS[function].beats_inductor
+    is_16_bit = dtype in (torch.float16, torch.bfloat16)
+    return (when == "always" and is_16_bit) or (when != "never" and dtype == torch.float32)
 
 
 @torch.jit.unused
@@ -86,8 +91,7 @@ def _trains_natively() -> bool:
 def set_native_autograd(enabled: bool) -> None:
     """Makes every function and layer in this process train on our own backward kernels.
 
-    Call it once, at start-up: a change between a forward pass and a checkpoint's recomputation of
-    it corrupts gradients. Scripted code ignores it.
+    Scripted code ignores it.
     """
     set_native_everywhere(enabled)
 
@@ -103,10 +107,11 @@ def served(function: str, input: Tensor) -> bool:
     if input.is_quantized:
         return input.is_cpu and input.dtype in (torch.quint8, torch.qint8, torch.qint32)
     is_dense = input.layout == torch.strided and not input.is_nested
-    if input.dtype == torch.float64:
-        narrow_only = ("swiglu", "geglu", "reglu", "glu", "softmax", "log_softmax", "softmin", "rms_norm")
-        return is_dense and input.is_cpu and function not in narrow_only
-    return is_dense and input.is_cpu and input.dtype in (torch.float32, torch.float16, torch.bfloat16)
+    return is_dense and input.is_cpu and input.dtype in (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+
+
+def served_if_narrow(function: str, input: Tensor) -> bool:
+    return served(function, input) and input.dtype != torch.float64
 
 
 @torch.jit.unused
@@ -132,7 +137,7 @@ def source(input: Tensor, inplace: bool) -> Tensor:
 def scalar_scales(
     coding: tuple[float | None, int | None, float | None, int | None, int | None, int | None, torch.dtype | None],
 ) -> tuple[float | None, int | None, float | None, int | None, int | None, int | None, torch.dtype | None]:
-    """The same for the two scales among a quantized call's arguments."""
+    """Applies `scalar` to both scales among a quantized call's arguments."""
     input_scale, input_zero_point, output_scale, output_zero_point, low, high, dtype = coding
     if input_scale is not None:
         input_scale = scalar(input_scale)

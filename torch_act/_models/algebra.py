@@ -11,17 +11,14 @@ from typing import Any
 
 from torch_act import _C
 from torch_act._core.catalog import FUNCTIONS, Activation
+from torch_act._formulas.nodes import Node, Unreadable
 
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 2.0**-23, 2.0**-52
 # Scaling by more than this and back again could clamp or flush values, in float16 above all.
-_LARGEST_FACTOR = 256
-_MOST_TERMS = 16
+LARGEST_FACTOR = 256
+_MOST_TERMS, _MOST_SYMBOLS = 16, 256
 # Stock operators refuse a parameter that the tensor's dtype cannot hold.
 _LARGEST_PARAMETER = 65504
-
-
-class Unproven(Exception):
-    """Says why, in words for `summary`."""
 
 
 _ANOTHER_FUNCTION = "its formula is not exactly one of our functions"
@@ -35,9 +32,9 @@ class Formula:
 
     @staticmethod
     def of(terms: list[tuple[tuple[Any, ...], float]]) -> "Formula":
-        is_tame = all(1 / _LARGEST_FACTOR <= abs(coefficient) <= _LARGEST_FACTOR for _, coefficient in terms)
+        is_tame = all(1 / LARGEST_FACTOR <= abs(coefficient) <= LARGEST_FACTOR for _, coefficient in terms)
         if not is_tame or len(dict(terms)) < len(terms) or len(terms) > _MOST_TERMS:
-            raise Unproven(_ANOTHER_FUNCTION)
+            raise Unreadable(_ANOTHER_FUNCTION)
         return Formula(tuple(sorted(terms)))
 
     def __add__(self, other: "Formula | float") -> "Formula":
@@ -57,7 +54,7 @@ class Formula:
         if exponent == -0.5:
             return 1 / _apply("sqrt", self)
         if exponent not in (2, 3):
-            raise Unproven(_ANOTHER_FUNCTION)
+            return _apply("pow", self, exponent)
         return self * self if exponent == 2 else self * self * self
 
     def __neg__(self) -> "Formula":
@@ -86,8 +83,8 @@ def _apply(name: str, argument: Formula, *parameters: float) -> Formula:
     return Formula(((((name, argument.terms, *(value * 1.0 for value in parameters)),), 1.0),))
 
 
-def _clamp(x: Formula, min: float | None = None, max: float | None = None) -> Formula:
-    return _apply("hardtanh", x, -math.inf if min is None else min, math.inf if max is None else max)
+def _clamp(x: Formula, low: float, high: float = math.inf) -> Formula:
+    return _apply("hardtanh", x, low, high)
 
 
 def _sigmoid(x: Formula) -> Formula:
@@ -100,82 +97,74 @@ def _gelu(x: Formula, approximate: str = "none") -> Formula:
     return x / 2 * (1 + _apply("erf", x / math.sqrt(2)))
 
 
-def _elu(x: Formula, alpha: float = 1, scale: float = 1) -> Formula:
-    return _apply("elu", x, alpha) * scale
-
-
-def _rrelu(x: Formula, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False) -> Formula:
-    if training:
-        raise Unproven("it is random in training: call eval() before optimize")
-    if lower > upper:
-        raise TypeError
-    # Not leaky_relu, whose result has other strides.
-    return _apply("rrelu", x, lower, upper)
-
-
-# All the operations that a formula may hold, under torch's names. Any other argument is a TypeError.
-OPERATIONS: dict[str, Callable[..., Formula]] = {
+# Arithmetic, and the functions that people spell out. Any other function is only itself.
+_DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "add": lambda x, other: x + other,
     "sub": lambda x, other: x - other,
     "mul": lambda x, other: x * other,
     "div": lambda x, other: x / other,
+    "to": lambda x: x,
+    "mean": lambda x: _apply("mean", x, 0),
     "pow": lambda x, exponent: x**exponent,
-    "neg": lambda x: -x,
-    "reciprocal": lambda x: 1 / x,
-    "erf": lambda x: _apply("erf", x),
-    "clamp": _clamp,
-    "clip": _clamp,
-    "clamp_min": lambda x, min: _clamp(x, min),
+    "square": lambda x: x**2,
+    "rsqrt": lambda x: x**-0.5,
     "relu": lambda x: _clamp(x, 0),
     "relu6": lambda x: _clamp(x, 0, 6),
-    "hardtanh": lambda x, min_val=-1, max_val=1: _clamp(x, min_val, max_val),
-    "leaky_relu": lambda x, negative_slope=0.01: _apply("leaky_relu", x, negative_slope),
-    "rrelu": _rrelu,
-    "threshold": lambda x, threshold, value: _apply("threshold", x, threshold, value),
-    "hardshrink": lambda x, lambd=0.5: _apply("hardshrink", x, lambd),
-    "softshrink": lambda x, lambd=0.5: _apply("softshrink", x, lambd),
+    "squared_relu": lambda x: _clamp(x, 0) ** 2,
     "hardsigmoid": lambda x: _clamp(x + 3, 0, 6) / 6,
     "hardswish": lambda x: x * _clamp(x + 3, 0, 6) / 6,
     "sigmoid": _sigmoid,
-    # Not -softplus(-x), whose result has other strides.
-    "logsigmoid": lambda x: _apply("logsigmoid", x),
     "silu": lambda x: x * _sigmoid(x),
     "quick_gelu": lambda x: x * _sigmoid(1.702 * x),
-    "swish": lambda x, alpha=1: x * _sigmoid(alpha * x),
-    "softplus": lambda x, beta=1, threshold=20: _apply("softplus", x, beta, threshold),
+    "swish": lambda x, alpha: x * _sigmoid(alpha * x),
     "mish": lambda x: x * _apply("tanh", _apply("softplus", x, 1, 20)),
-    "tanh": lambda x: _apply("tanh", x),
     "tanhshrink": lambda x: x - _apply("tanh", x),
     "softsign": lambda x: x / (1 + _apply("abs", x)),
     "gelu": _gelu,
-    "elu": _elu,
-    "celu": lambda x, alpha=1: _apply("celu", x, alpha),
-    "selu": lambda x: _elu(x, 1.6732632423543772, 1.0507009873554805),
-    "abs": lambda x: _apply("abs", x),
-    "square": lambda x: x**2,
-    "squared_relu": lambda x: _clamp(x, 0) ** 2,
-    "sqrt": lambda x: _apply("sqrt", x),
-    "exp": lambda x: _apply("exp", x),
-    "log": lambda x: _apply("log", x),
-    "round": lambda x: _apply("round", x),
+    "selu": lambda x: _apply("elu", x, 1.6732632423543772) * 1.0507009873554805,
 }
 
 
-def _mean(x: Formula, dim: object, keepdim: bool) -> Formula:
-    if dim != -1 or keepdim is not True:
-        raise TypeError
-    return _apply("mean", x, 0)
-
-
-# What an RMSNorm may hold besides.
-ROW_OPERATIONS: dict[str, Callable[..., Formula]] = {"mean": _mean, "rsqrt": lambda x: x**-0.5}
-
-
-def apply(name: str, *arguments: Any, **keywords: Any) -> Formula:
+def _define(name: str, *arguments: Any) -> Formula:
     try:
-        return _lift((OPERATIONS.get(name) or ROW_OPERATIONS[name])(*arguments, **keywords))
-    except (ArithmeticError, AttributeError, KeyError, TypeError):
-        raise Unproven(f"it calls {name} with arguments that are not on the list") from None
+        if name in _DEFINITIONS:
+            return _lift(_DEFINITIONS[name](*arguments))
+        if name in FUNCTIONS:
+            return _apply(name, *arguments)
+    except (ArithmeticError, TypeError):
+        pass
+    raise Unreadable(_ANOTHER_FUNCTION)
+
+
+def _symbols_in(part: object) -> int:
+    return sum(map(_symbols_in, part)) if isinstance(part, tuple) else 1
+
+
+def activation_at(node: Node) -> Activation:
+    return Activation(node.operation, tuple(each.value for each in node.parameters))
+
+
+def jumps(node: Node) -> bool:
+    try:
+        return node.operation not in ("input", "to", "mean") and _C.jumps(str(activation_at(node)))
+    except RuntimeError:
+        raise Unreadable("our kernels refuse its parameters") from None
+
+
+def formulas_up_to(result: Node, variables: dict[Node, Formula]) -> dict[Node, Formula]:
+    formulas = dict(variables)
+    for node in (each for each in result.ancestry() if each not in variables):
+        operands = [formulas[each] if isinstance(each, Node) else each.value for each in node.operands]
+        formulas[node] = _define(node.operation, *operands, *activation_at(node).parameters)
+        # Arithmetic before a jump may round across it, even if it multiplies out to nothing.
+        is_moved = jumps(node) and _without_conversions(node.operands[0]) not in variables
+        if is_moved or _symbols_in(formulas[node].terms) > _MOST_SYMBOLS:
+            raise Unreadable(_ANOTHER_FUNCTION)
+    return formulas
+
+
+def _without_conversions(node: Any) -> Any:
+    return _without_conversions(node.operands[0]) if getattr(node, "operation", None) == "to" else node
 
 
 def _match(a: object, b: object, rounding: float = _FLOAT32_ROUNDING) -> bool:
@@ -195,7 +184,7 @@ def _with_parameters_from(terms: tuple[Any, ...]) -> Iterator[Activation]:
 
 
 _WITHOUT_NUMBERS = [
-    *(Activation(name) for name, parameters in FUNCTIONS.items() if name in OPERATIONS and not parameters),
+    *(Activation(name) for name, parameters in FUNCTIONS.items() if not parameters),
     *(Activation("gelu", (form,)) for form in ("none", "tanh")),
 ]
 
@@ -203,17 +192,17 @@ _WITHOUT_NUMBERS = [
 def identify(formula: Formula) -> Activation:
     """The function of ours that `formula` is, with constants equal within float32 rounding."""
     for candidate in (*_WITHOUT_NUMBERS, *_with_parameters_from(formula.terms)):
-        if candidate.name in OPERATIONS and _match(
-            formula.terms, apply(candidate.name, X, *candidate.parameters).terms
+        if candidate.name in FUNCTIONS and _match(
+            formula.terms, _define(candidate.name, X, *candidate.parameters).terms
         ):
             _check_parameters(candidate)
             return candidate
-    raise Unproven(_ANOTHER_FUNCTION)
+    raise Unreadable(_ANOTHER_FUNCTION)
 
 
 def holds_in_float64(formula: Formula, activation: Activation) -> bool:
     """Whether the constants of what `identify` found are equal within float64 rounding too."""
-    return _match(formula.terms, apply(activation.name, X, *activation.parameters).terms, _FLOAT64_ROUNDING)
+    return _match(formula.terms, _define(activation.name, X, *activation.parameters).terms, _FLOAT64_ROUNDING)
 
 
 def identify_rms_norm(formula: Formula) -> Activation:
@@ -223,17 +212,12 @@ def identify_rms_norm(formula: Formula) -> Activation:
         for offset, weight in ((0.0, WEIGHT), (1.0, 1 + WEIGHT)):
             if name == "mean" and _match(formula.terms, (normal * weight).terms):
                 return Activation("rms_norm", (eps, offset))
-    raise Unproven(_ANOTHER_FUNCTION)
+    raise Unreadable(_ANOTHER_FUNCTION)
 
 
 def _check_parameters(activation: Activation) -> None:
     # Stock rounds lambd to a 16-bit input's dtype, and so jumps elsewhere. Eight digits fit both dtypes.
     if activation.name == "hardshrink" and math.frexp(float(activation.parameters[0]))[0] * 256 % 1:
-        raise Unproven("stock rounds its lambd in 16 bits, and we would not")
-    try:
-        _C.check_chain(str(activation))
-        if all(isinstance(value, str) or abs(value) <= _LARGEST_PARAMETER for value in activation.parameters):
-            return
-    except RuntimeError:
-        pass
-    raise Unproven("our kernels refuse its parameters")
+        raise Unreadable("stock rounds its lambd in 16 bits, and we would not")
+    if not all(isinstance(value, str) or abs(value) <= _LARGEST_PARAMETER for value in activation.parameters):
+        raise Unreadable("our kernels refuse its parameters")

@@ -3,6 +3,7 @@
 No node there writes to a tensor, and each has known strides. So what a node computes is all that counts.
 """
 
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -21,9 +22,10 @@ from torch.utils._pytree import tree_leaves
 
 from torch_act._core.catalog import Activation
 from torch_act._core.routing import beats_inductor
+from torch_act._formulas.nodes import Known, Node, Unreadable, literal
+from torch_act._formulas.operations import OPERATIONS
 from torch_act._models import algebra
-from torch_act._models.algebra import Unproven
-from torch_act._models.neighbours import FUSABLE, fused_call
+from torch_act._models.neighbours import can_be_fused, fused_call
 
 act, aten = torch.ops.act, torch.ops.aten
 
@@ -41,10 +43,28 @@ def _is_served(value: object) -> bool:
     return isinstance(value, Tensor) and value.is_cpu and value.layout == torch.strided and not value.is_nested
 
 
+def _node_for(name: str, arguments: Any, keywords: Any) -> Node:
+    def operand(value: object) -> Node | Known:
+        return value if isinstance(value, Node) else literal(value)
+
+    try:
+        # ATen spells SELU as an ELU with a scale.
+        if name == "elu" and len(arguments) == 3:
+            return _node_for("mul", (_node_for(name, arguments[:2], keywords), arguments[2]), {})
+        return OPERATIONS[name](*map(operand, arguments), **{key: operand(value) for key, value in keywords.items()})
+    except TypeError as error:
+        raise Unreadable from error
+
+
+def _identify(source: Node, result: Node) -> Activation:
+    return algebra.identify(algebra.formulas_up_to(result, {source: algebra.X})[result])
+
+
 def _keep_whole(name: str, decompose: Callable[..., Any], x: Tensor, *arguments: Any, **keywords: Any) -> Any:
-    with suppress(Unproven):
+    with suppress(Unreadable):
         if _is_served(x) and beats_inductor(name, x.dtype) and _are_constants(arguments, keywords):
-            activation = algebra.identify(algebra.apply(name, algebra.X, *arguments, **keywords))
+            source = Node("input", torch.float32)
+            activation = _identify(source, _node_for(name, (source, *arguments), keywords))
             result = getattr(act, activation.name)(x, *activation.parameters)
             # The second result is for backward alone.
             return (result, decompose(x)[1]) if name == "logsigmoid" else result
@@ -55,9 +75,17 @@ def _are_constants(*values: object) -> bool:
     return all(type(value) in (int, float, str) for value in tree_leaves(values))
 
 
-def decompositions() -> dict[Any, Callable[..., Any]]:
+class _Decompositions(dict[Any, Callable[..., Any]]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Inductor pickles the table into its cache's key, and cannot pickle an operator."""
+        return decompositions, ()
+
+
+def decompositions() -> _Decompositions:
     table = select_decomp_table()
-    return table | {op: partial(_keep_whole, name, table[op]) for op, name in _KEPT_WHOLE.items() if op in table}
+    return _Decompositions(
+        table | {op: partial(_keep_whole, name, table[op]) for op, name in _KEPT_WHOLE.items() if op in table}
+    )
 
 
 def _value(node: object) -> Any:
@@ -69,21 +97,21 @@ def _operation(node: fx.Node) -> str | None:
         return "convert"
     is_known = isinstance(node.target, torch._ops.OpOverload) and node.target.namespace in ("aten", "act")
     name = node.target.overloadpacket.__name__ if is_known else None  # type: ignore[union-attr]
-    return name if name in algebra.OPERATIONS else None
+    return name if name in OPERATIONS else None
 
 
 def _prove(source: fx.Node, nodes: list[fx.Node]) -> Activation:
     """Of nodes that depend on `source` alone. They may widen 16 bits to float32, as our kernels do."""
-    formulas: dict[fx.Node, Any] = {source: algebra.X}
+    read: dict[fx.Node, Any] = {source: Node("input", torch.float32)}
     if not _is_served(_value(source)):
-        raise Unproven
+        raise Unreadable
     for node in sorted(nodes):
         if getattr(_value(node), "dtype", None) not in (_value(source).dtype, torch.float32):
-            raise Unproven
-        arguments, keywords = fx.map_arg(node.args, formulas.__getitem__), fx.map_arg(node.kwargs, formulas.__getitem__)
+            raise Unreadable
+        arguments, keywords = fx.map_arg(node.args, read.__getitem__), fx.map_arg(node.kwargs, read.__getitem__)
         name = str(_operation(node))
-        formulas[node] = arguments[0] if name == "convert" else algebra.apply(name, *arguments, **keywords)
-    return algebra.identify(formulas[max(nodes)])
+        read[node] = arguments[0] if name == "convert" else _node_for(name, arguments, keywords)
+    return _identify(read[source], read[max(nodes)])
 
 
 def _find_activation(end: fx.Node) -> tuple[fx.Node, list[fx.Node], Activation] | None:
@@ -97,7 +125,7 @@ def _find_activation(end: fx.Node) -> tuple[fx.Node, list[fx.Node], Activation] 
         nodes.append(node)
         frontier = (frontier - {node}) | set(node.all_input_nodes)
         if len(frontier) == 1 and getattr(_value(source := max(frontier)), "dtype", None) == _value(end).dtype:
-            with suppress(Unproven):
+            with suppress(Unreadable):
                 found = source, [*nodes], _prove(source, nodes)
     return found
 
@@ -133,7 +161,7 @@ def _is_overwritten(operand: fx.Node, end: fx.Node) -> bool:
 def _replace(graph: fx.Graph, source: fx.Node, nodes: list[fx.Node], activation: Activation) -> None:
     """Takes in a sum before the activation, and a sum or product after it, if the result beats Inductor."""
     end, operands, before, after = max(nodes), [], "", ""
-    if activation.name in FUSABLE:
+    if can_be_fused(activation):
         # Behind another pointwise step, as in a BatchNorm, the sum costs Inductor nothing.
         is_free = any(torch.Tag.pointwise in getattr(node.target, "tags", ()) for node in source.all_input_nodes)
         if source.target is aten.add.Tensor and not is_free and all(user in nodes for user in source.users):
@@ -171,17 +199,22 @@ def rewrite(graph: fx.Graph) -> None:
 
 
 class _Pass(CustomGraphPass):
+    """Ours, after any of the user's. Not every supported torch takes a list of passes."""
+
     def __init__(self, users_passes: list[Any]) -> None:
         self.users_passes = users_passes
 
     def __call__(self, graph: fx.Graph) -> None:
-        for each in (*self.users_passes, rewrite):
-            each(graph)
+        for each in self.users_passes:
+            # A graph that needs grad never comes here.
+            each(graph, **({"is_inference": True} if "is_inference" in inspect.signature(each).parameters else {}))
+        rewrite(graph)
 
-    def uuid(self) -> bytes | None:
-        """For Inductor's caches. None turns them off."""
+    def uuid(self) -> tuple[object, ...] | None:
+        """For Inductor's caches. None turns them off, as a user's pass without one would."""
+        theirs = [each.uuid() if isinstance(each, CustomGraphPass) else None for each in self.users_passes]
         sources = sorted(map(str, Path(__file__).parents[1].rglob("*.py")))
-        return None if self.users_passes else get_hash_for_files(tuple(sources))
+        return (get_hash_for_files(tuple(sources)), *theirs) if all(theirs) else None
 
 
 def is_left_to_inductor(module: fx.GraphModule) -> bool:

@@ -1,21 +1,39 @@
 """What may stand before and after an activation in one call. `optimize` and the compile backend both follow this."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
-from torch_act._core.catalog import GATES, Activation
+from torch_act import _C
+from torch_act._core.catalog import FUNCTIONS, GATES, Activation
+from torch_act._core.records import RECORDS
 
-# Each is continuous, so that a neighbour's last bit cannot move it far, and keeps its input's order of dimensions.
-FUSABLE = frozenset(
-    {"relu", "relu6", "hardtanh", "leaky_relu", "softshrink", "hardsigmoid", "hardswish", "sigmoid", "silu", "swish"}
-    | {"quick_gelu", "softplus", "mish", "tanh", "tanhshrink", "softsign", "gelu", "elu", "celu", "selu"}
-    | {"abs", "square", "squared_relu"}
-)
+
+def can_be_fused(activation: Activation) -> bool:
+    """Whether a neighbour's last bit cannot move it far, and it keeps its input's order of dimensions."""
+    record = RECORDS[activation.name] if activation.name in FUNCTIONS else None
+    try:
+        return bool(record and not record.is_math and record.strides != "kContiguous" and not _C.jumps(str(activation)))
+    except RuntimeError:  # our kernels refuse its parameters
+        return False
 
 
 @functools.lru_cache(256)
 def program(activation: Activation, before: str = "", after: str = "") -> str:
     return ";".join(filter(None, (before, str(activation), after)))
+
+
+class Fusable(NamedTuple):
+    activation: Activation
+    in_place: bool
+    # As programs.
+    alone: str
+    after_a_sum: str
+
+
+@functools.lru_cache(256)
+def as_fusable(activation: Activation, in_place: bool) -> Fusable | None:
+    programs = program(activation), program(activation, "add")
+    return Fusable(activation, in_place, *programs) if can_be_fused(activation) else None
 
 
 def fused_call(

@@ -2,16 +2,19 @@
 
 import ast
 import functools
+from collections import Counter
 from types import CodeType
 from typing import NamedTuple, TypeGuard
 
-from torch_act._models.source import Source, source_of
+from torch_act._formulas.source import Source, source_of
 
 # What a child is to a site. Only speed depends on it, since the sites look again.
-ACTIVATION, NORM, IDENTITY = "activation", "norm", "identity"
+ACTIVATION, NORM, IDENTITY, PROJECTION = "activation", "norm", "identity", "projection"
 Roles = tuple[tuple[str, str], ...]
 # What an activation is fused with.
-BATCH_NORM, SUM, GATE = "BatchNorm", "a sum", "its gate"
+BATCH_NORM, SUM, BATCH_NORM_AND_SUM, GATE = "BatchNorm", "a sum", "BatchNorm and a sum", "its gate"
+# How many statements a deferred value may wait.
+_LONGEST_WAIT = 8
 
 
 class Site(NamedTuple):
@@ -19,6 +22,10 @@ class Site(NamedTuple):
     partner: str
     # The other children that it takes in.
     children: tuple[str, ...] = ()
+
+
+# What a deferred value may be: for each, the partner and the children that it takes in.
+Partners = list[tuple[str, tuple[str, ...]]]
 
 
 def _mentions(tree: ast.AST, name: str) -> list[ast.Name]:
@@ -33,6 +40,14 @@ def _has_a_number(node: ast.BinOp) -> bool:
     return isinstance(node.left, ast.Constant) or isinstance(node.right, ast.Constant)
 
 
+def _only_looks(test: ast.expr, name: str) -> bool:
+    """Whether a condition calls nothing, and does not read the variable."""
+    quiet = ast.Name, ast.Attribute, ast.Constant, ast.Compare, ast.Is, ast.IsNot, ast.UnaryOp, ast.Not, ast.BoolOp
+    return all(isinstance(node, (*quiet, ast.boolop, ast.Load)) for node in ast.walk(test)) and not _mentions(
+        test, name
+    )
+
+
 class _Rewriter(ast.NodeTransformer):
     """A deferred value may pass through a variable only if nothing but the next site can read it there.
 
@@ -45,9 +60,22 @@ class _Rewriter(ast.NodeTransformer):
         shows_variables = {"locals", "vars", "eval", "exec"} & set(source.code.co_names)
         self.variables = set() if shows_variables else set(source.code.co_varnames) - set(source.code.co_cellvars)
         self.sites: list[Site] = []
+        names = [node for node in ast.walk(self.function) if isinstance(node, ast.Name)]
+        self.mentions = Counter(node.id for node in names)
+        # From which line on each variable is sure to have a value.
+        self.bound_after = dict.fromkeys(source.code.co_varnames[: source.code.co_argcount], 0)
+        for statement in self.function.body if isinstance(self.function.body, list) else ():
+            if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
+                self.bound_after.setdefault(statement.targets[0].id, statement.end_lineno or 0)
+        if any(isinstance(node, ast.Del | ast.ExceptHandler) for node in ast.walk(self.function)):
+            self.bound_after.clear()
+        # For each branch of an `if`, by its id: the statement, and the block and index where that stands.
+        self.around: dict[int, tuple[ast.If, list[ast.stmt], int]] = {}
 
     def rewrite_block(self, block: list[ast.stmt]) -> None:
         for index, statement in enumerate(block):
+            if isinstance(statement, ast.If):
+                self.around[id(statement.body)] = statement, block, index
             if isinstance(statement, ast.If | ast.For | ast.While):
                 self.rewrite_block(statement.body)
                 self.rewrite_block(statement.orelse)
@@ -72,9 +100,9 @@ class _Rewriter(ast.NodeTransformer):
         if not isinstance(node.op, ast.Mult) or _has_a_number(node):
             return self.generic_visit(node)
         if self.role_of(node.right) == ACTIVATION:
-            node.right = self.gate(node.right, is_at_once=True)
-        elif self.role_of(node.left) == ACTIVATION:
-            node.left = self.gate(node.left, is_at_once=isinstance(node.right, ast.Name))
+            node.right = self.gate(node.right, [])
+        elif self.role_of(node.left) == ACTIVATION and self.is_harmless(node.right):
+            node.left = self.gate(node.left, [node.right])
         elif not (self.defer_gate(node, node.left) or self.defer_gate(node, node.right)):
             return self.generic_visit(node)
         return self.generic_visit(self.site("multiply", node, node.left, node.right))
@@ -93,12 +121,17 @@ class _Rewriter(ast.NodeTransformer):
         sites = ast.Attribute(ast.Name(self.self_name, ast.Load()), "_torch_act_sites", ast.Load())
         return ast.copy_location(ast.Call(ast.Attribute(sites, name, ast.Load()), list(arguments), []), original)
 
-    def gate(self, call: ast.expr, is_at_once: bool) -> ast.Call:
+    def is_harmless(self, node: ast.expr) -> bool:
+        """Whether it is a variable, or a projection of one."""
+        return isinstance(
+            node.args[0] if isinstance(node, ast.Call) and self.role_of(node) == PROJECTION else node, ast.Name
+        )
+
+    def gate(self, call: ast.expr, meanwhile: list[ast.expr]) -> ast.Call:
         assert isinstance(call, ast.Call)
-        self.sites.append(Site(self.child_of(call), GATE))
-        if is_at_once:
-            return self.site("gate", call, call.func, call.args[0])
-        return self.site("private_gate", call, call.func, ast.List(call.args, ast.Load()))
+        projections = [each for each in meanwhile if isinstance(each, ast.Call)]
+        self.sites.append(Site(self.child_of(call), GATE, tuple(map(self.child_of, projections))))
+        return self.site("gate", call, call.func, call.args[0], *(each.func for each in projections))
 
     def is_evaluated_first(self, node: ast.expr) -> bool:
         """Whether the statement is `node`, or children called on it."""
@@ -115,75 +148,111 @@ class _Rewriter(ast.NodeTransformer):
         if isinstance(statement, ast.Return) or _assigns(statement, name):
             return uses == (1 if isinstance(statement, ast.Return) else 2)
         # The value stays in the variable, where the next turn of a loop must not find it.
-        return is_always_assigned and len(_mentions(self.function, name)) == 2
+        return is_always_assigned and self.mentions[name] == 2
 
     def defer_gate(self, product: ast.BinOp, operand: ast.expr) -> bool:
         """For `h = self.act(A)`, other assignments, and then a product with h."""
         if not (isinstance(operand, ast.Name) and self.is_last_use(operand.id, self.block[self.index], True)):
             return False
-        for earlier in reversed(self.block[: self.index]):
-            if _assigns(earlier, operand.id) and self.role_of(earlier.value) == ACTIVATION:
-                has_only_names = isinstance(product.left, ast.Name) and isinstance(product.right, ast.Name)
-                is_next = earlier is self.block[self.index - 1] and self.is_evaluated_first(product)
-                earlier.value = self.gate(earlier.value, is_at_once=is_next and has_only_names)
-                return True
-            if not isinstance(earlier, ast.Assign) or _mentions(earlier, operand.id):
+        meanwhile = [product.left, product.right]
+        for earlier in reversed(self.block[max(0, self.index - _LONGEST_WAIT) : self.index]):
+            if not (self.is_evaluated_first(product) and all(map(self.is_harmless, meanwhile))):
                 break
+            if _assigns(earlier, operand.id) and self.role_of(earlier.value) == ACTIVATION:
+                earlier.value = self.gate(earlier.value, meanwhile)
+                return True
+            if not (isinstance(earlier, ast.Assign) and _assigns(earlier, getattr(earlier.targets[0], "id", ""))):
+                break
+            if _mentions(earlier, operand.id):
+                break
+            meanwhile.append(earlier.value)
         return False
 
     def defer(
-        self, node: ast.expr, block: list[ast.stmt], index: int
-    ) -> tuple[ast.expr, list[tuple[str, tuple[str, ...]]]]:
-        """Makes an activation's argument deferred, if it can be, and says what it then is."""
+        self, node: ast.expr, block: list[ast.stmt], index: int, may_add: bool = True
+    ) -> tuple[ast.expr, Partners]:
+        """Makes an activation's argument deferred, if it can be. `block[index]` evaluates it before all else."""
         match node:
-            case ast.BinOp(left, ast.Add(), right) if not _has_a_number(node):
-                return self.site("add", node, left, right), [(SUM, ())]
+            case ast.BinOp(left, ast.Add(), right) if may_add and not _has_a_number(node):
+                right, norms = self.defer(right, block if isinstance(left, ast.Name) else [], index, may_add=False)
+                if not norms and isinstance(right, ast.Name):
+                    left, norms = self.defer(left, block, index, may_add=False)
+                return self.site("add", node, left, right), self.with_sum(norms)
             case ast.Call(function, [argument]) if self.role_of(node) == NORM:
                 return self.site("call", node, function, argument), [(BATCH_NORM, (self.child_of(node),))]
             case ast.Call(function, [argument]) if self.role_of(node) == IDENTITY:
-                argument, partners = self.defer(argument, block, index)
+                argument, partners = self.defer(argument, block, index, may_add)
                 partners = [(partner, (*children, self.child_of(node))) for partner, children in partners]
                 return self.site("call", node, function, argument) if partners else node, partners
             case ast.Call(ast.Attribute(attr="batch_norm") as function, arguments, keywords) if not self.child_of(node):
                 call = self.site("batch_norm", node, function, *arguments)
                 call.keywords = keywords
                 return call, [(BATCH_NORM, ())]
-            case ast.Name(name) if (
-                block and index and self.is_last_use(name, block[index], _assigns(block[index - 1], name))
+            case ast.Name(name) if block and self.is_last_use(
+                name, block[index], bool(index) and _assigns(block[index - 1], name)
             ):
-                return node, self.defer_variable(name, block, index - 1)
+                return node, self.defer_before(name, block, index, may_add)
         return node, []
 
-    def defer_variable(self, name: str, block: list[ast.stmt], index: int) -> list[tuple[str, tuple[str, ...]]]:
-        match statement := block[index] if index >= 0 else None:
+    def with_sum(self, norms: Partners) -> Partners:
+        return [(BATCH_NORM_AND_SUM, children) for _, children in norms] or [(SUM, ())]
+
+    def defer_before(self, name: str, block: list[ast.stmt], index: int, may_add: bool, wait: int = 0) -> Partners:
+        """Lets the variable hold a deferred value as `block[index]` begins."""
+        if index == 0 and id(block) in self.around and self.may_wait(name, self.around[id(block)][0], wait):
+            branching, outer, place = self.around[id(block)]
+            partners = self.defer_before(name, outer, place, may_add, wait + 1)
+            self.resolve_in([branching.orelse] if partners else [], name, branching)
+            return partners
+        return self.defer_statement(name, block, index - 1, may_add, wait) if index else []
+
+    def defer_statement(self, name: str, block: list[ast.stmt], index: int, may_add: bool, wait: int) -> Partners:
+        match statement := block[index]:
             case ast.Assign() if _assigns(statement, name):
-                statement.value, partners = self.defer(statement.value, block, index)
+                statement.value, partners = self.defer(statement.value, block, index, may_add)
                 return partners
-            case ast.AugAssign(ast.Name(target), ast.Add(), value) if target == name:
-                box, cleared = (
-                    ast.List([ast.Name(name, ast.Load())], ast.Load()),
-                    ast.NamedExpr(ast.Name(name, ast.Store()), ast.Constant(None)),
-                )
-                added = self.site("add_in_place", statement, box, value, cleared)
+            case ast.AugAssign(ast.Name(target), ast.Add(), value) if may_add and target == name:
+                is_quiet = isinstance(value, ast.Name) and value.id != name
+                norms = self.defer_before(name, block, index, False, wait + 1) if is_quiet else []
+                added = self.site("add_in_place", statement, ast.Name(name, ast.Load()), value)
                 block[index] = ast.copy_location(ast.Assign([statement.target], added), statement)
-                return [(SUM, ())]
+                return self.with_sum(norms)
             case ast.If(_, body, otherwise):
-                return [
-                    each for branch in (body, otherwise) for each in self.defer_variable(name, branch, len(branch) - 1)
+                self.around.pop(id(body), None)
+                ends = [
+                    self.defer_statement(name, each, len(each) - 1, may_add, wait) for each in (body, otherwise) if each
                 ]
+                may_pass = not otherwise and self.may_wait(name, statement, wait)
+                earlier = self.defer_before(name, block, index, may_add, wait + 1) if may_pass else []
+                self.resolve_in([body] if earlier else [], name, statement)
+                return [each for partners in (*ends, earlier) for each in partners]
         return []
+
+    def may_wait(self, name: str, branching: ast.If, wait: int) -> bool:
+        is_bound = self.bound_after.get(name, branching.lineno) < branching.lineno
+        return is_bound and wait < _LONGEST_WAIT and _only_looks(branching.test, name)
+
+    def resolve_in(self, branches: list[list[ast.stmt]], name: str, branching: ast.If) -> None:
+        """Their code must not meet a deferred value."""
+        for branch in branches:
+            resolved = self.site("resolve", branching, ast.Name(name, ast.Load()))
+            branch.insert(0, ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], resolved), branching))
 
 
 @functools.lru_cache(1024)
-def rewrite(code: CodeType, _filename: str, roles: Roles) -> tuple[CodeType, tuple[Site, ...]]:
-    """The code with its sites, or as it is. The file's name is part of the key, as equal code may stand in two."""
-    source = source_of(code)
+def rewrite(code: CodeType, filename: str, roles: Roles) -> tuple[CodeType, tuple[Site, ...]]:
+    """The code with its sites, or as it is."""
+    source = source_of(code, filename)
     if source is None or code.co_argcount == 0:
         return code, ()
-    source = source.copy()
-    rewriter = _Rewriter(source, roles)
-    if any(not isinstance(node.ctx, ast.Load) for node in _mentions(source.function, rewriter.self_name)):
+    try:
+        source = source.copy()
+        rewriter = _Rewriter(source, roles)
+        rebinds_self = any(
+            not isinstance(each.ctx, ast.Load) for each in _mentions(source.function, rewriter.self_name)
+        )
+        if isinstance(source.function, ast.FunctionDef) and not rebinds_self:
+            rewriter.rewrite_block(source.function.body)
+        return (source.compile() if rewriter.sites else code), tuple(rewriter.sites)
+    except RecursionError:
         return code, ()
-    if isinstance(source.function, ast.FunctionDef):
-        rewriter.rewrite_block(source.function.body)
-    return (source.compile() if rewriter.sites else code), tuple(rewriter.sites)

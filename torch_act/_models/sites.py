@@ -9,20 +9,30 @@ They run between two matrix products, with cold caches, where each line of Pytho
 import operator
 from typing import Any
 
+import torch
 import torch.nn.functional as F
-from torch import nn
+from torch import Tensor, nn
 
 from torch_act import _C
-from torch_act._C import are_alike, are_trainable, are_untracked, holds_only_reference
+from torch_act._C import all_suit_our_autograd, are_alike, are_untracked, batch_norm_arguments, only_runs_forward
 from torch_act._core.catalog import GATES, Activation
-from torch_act._models.classes import only_runs_forward
-from torch_act._models.layers import computed_by, trains_natively
-from torch_act._models.neighbours import FUSABLE, fused_call, program
+from torch_act._formulas.spellings import is_torchs
+from torch_act._models.neighbours import fused_call
+from torch_act._models.replace import fusable, trains_natively
+
+
+def _as_torch_wrote_it(cls: Any) -> object:
+    """Its `forward`, so that no patch is ever skipped."""
+    return cls.forward if getattr(cls.forward, "__globals__", {}).get("__name__", "").startswith("torch.") else None
+
 
 # The numbers of dimensions that each takes.
 NORMS = {nn.BatchNorm1d: (2, 3), nn.BatchNorm2d: (4,), nn.BatchNorm3d: (5,)}
-# As they were at import, so that a later patch is not skipped.
-_BATCH_NORM, _NORM_FORWARD, _IDENTITY_FORWARD = F.batch_norm, nn.BatchNorm1d.forward, nn.Identity.forward
+# Layers that write to no tensor but their result.
+PROJECTIONS = {cls: _as_torch_wrote_it(cls) for cls in (nn.Linear, torch.ao.nn.quantized.dynamic.Linear)}
+_NORM_FORWARD, _IDENTITY_FORWARD = _as_torch_wrote_it(nn.BatchNorm1d), _as_torch_wrote_it(nn.Identity)
+_BATCH_NORM = F.batch_norm if is_torchs(F.batch_norm) else None
+_INNER_BATCH_NORM, _TENSORS_OWN = torch._C._VariableFunctions.batch_norm, vars(Tensor)
 
 
 class Deferred(tuple[Any, ...]):
@@ -33,14 +43,12 @@ def resolve(value: Any) -> Any:
     return value[0](*value[1:]) if type(value) is Deferred else value
 
 
-def fusable(layer: Any) -> tuple[Activation, bool] | None:
-    """What a call of the layer would compute, and whether in place, if that call may be left out."""
-    found = computed_by(layer) if type(layer).__call__ is nn.Module.__call__ and only_runs_forward(layer) else None
-    return found if found and found[0].name in FUSABLE else None
-
-
 def _normalize(x: Any, mean: Any, variance: Any, weight: Any, bias: Any, eps: Any) -> Any:
-    return _BATCH_NORM(x, mean, variance, weight, bias, False, 0.0, eps)
+    return F.batch_norm(x, mean, variance, weight, bias, False, 0.0, eps)
+
+
+def _normalize_and_add(norm: Deferred, other: Any) -> Any:
+    return resolve(norm) + other
 
 
 def _defer_norm(
@@ -54,56 +62,75 @@ def _defer_norm(
     eps: Any = 1e-5,
 ) -> Deferred | None:
     tensors = input, running_mean, running_var, weight, bias
-    is_eval = training is False and type(momentum) is type(eps) is float
+    is_eval = training is False and type(momentum) is type(eps) is float and torch.batch_norm is _INNER_BATCH_NORM
     return Deferred((_normalize, *tensors, eps)) if is_eval and are_untracked(*tensors) else None
 
 
 def batch_norm(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """`function(*arguments, **keywords)`."""
-    return (function is _BATCH_NORM and _defer_norm(*arguments, **keywords)) or function(*arguments, **keywords)
+    is_stock = function is F.batch_norm is _BATCH_NORM
+    return (is_stock and _defer_norm(*arguments, **keywords)) or function(*arguments, **keywords)
 
 
 def call(module: Any, value: Any) -> Any:
     """`module(value)`, where an activation may follow."""
-    kind = type(module)
-    if kind in NORMS and kind.forward is _NORM_FORWARD and F.batch_norm is _BATCH_NORM and not module.training:
-        x, buffer, parameter = resolve(value), module._buffers.get, module._parameters.get
-        tensors = x, buffer("running_mean"), buffer("running_var"), parameter("weight"), parameter("bias")
-        if only_runs_forward(module) and are_untracked(*tensors) and x.dim() in NORMS[kind]:
-            return Deferred((_normalize, *tensors, module.eps))
+    forward = getattr(kind := type(module), "forward", kind)
+    if forward is _NORM_FORWARD:
+        x = resolve(value) if type(value) is Deferred else value
+        if (
+            (arguments := batch_norm_arguments(module))
+            and are_untracked(x, *arguments[:4])
+            and x.dim() in NORMS.get(kind, ())
+            and F.batch_norm is _BATCH_NORM
+            and torch.batch_norm is _INNER_BATCH_NORM
+        ):
+            return Deferred((_normalize, x, *arguments))
         return module(x)
-    if kind is nn.Identity and kind.forward is _IDENTITY_FORWARD and only_runs_forward(module):
+    if forward is _IDENTITY_FORWARD and kind is nn.Identity and only_runs_forward(module):
         return value
     return activate(module, value) if type(value) is Deferred else module(value)
 
 
+def _defer_sum(step: Any, method: str, a: Any, b: Any) -> Any:
+    if method not in _TENSORS_OWN:  # where a patch would put it
+        norm, other = (a, b) if type(a) is Deferred else (b, a)
+        # No other code has seen a deferred norm's result, so none can see whether it is overwritten.
+        if (
+            type(norm) is Deferred
+            and (norm is a or step is operator.add)
+            and are_untracked(other)
+            and are_alike(norm[1], other)
+            # A sum has the layout of its first term, and a norm keeps only these two.
+            and (norm is a or other.is_contiguous() or other.is_contiguous(memory_format=torch.channels_last))
+        ):
+            return Deferred((_normalize_and_add, norm, other))
+        if are_untracked(a, b) and are_alike(a, b):
+            return Deferred((step, a, b))
+    return step(resolve(a), resolve(b))
+
+
 def add(a: Any, b: Any) -> Any:
     """`a + b`."""
-    return Deferred((operator.add, a, b)) if are_untracked(a, b) and are_alike(a, b) else a + b
+    return _defer_sum(operator.add, "__add__", a, b)
 
 
-def _add_to_private(a: Any, b: Any) -> Any:
-    return operator.iadd(a, b)
-
-
-def add_in_place(box: list[Any], b: Any, _cleared: None) -> Any:
-    """`box[0] += b`. The variable that held it has been cleared, so that the box may be all that does."""
-    step = _add_to_private if holds_only_reference(box) else operator.iadd
-    (a,) = box
-    return Deferred((step, a, b)) if are_untracked(a, b) and are_alike(a, b) else step(a, b)
+def add_in_place(a: Any, b: Any) -> Any:
+    """`a += b`."""
+    return _defer_sum(operator.iadd, "__iadd__", a, b)
 
 
 def activate(layer: Any, value: Any) -> Any:
     """`layer(value)`."""
     if type(value) is Deferred and (found := fusable(layer)):
-        (activation, in_place), step = found, value[0]
+        (_, in_place, alone, after_a_sum), step = found, value[0]
         try:
             if step is _normalize:
-                return _C._batch_norm_then(*value[1:], program(activation), (), (), False)  # type: ignore[call-arg]
+                return _C._batch_norm_then(*value[1:], alone, (), (), False)  # type: ignore[call-arg]
+            if step is _normalize_and_add:
+                return _C._batch_norm_then(*value[1][1:], after_a_sum, value[2:], (), False)  # type: ignore[call-arg]
             # An alias of `a` would see the sum, unless the activation overwrites that too.
-            if in_place or step is not operator.iadd:
-                name, arguments = fused_call(activation, value[1], [value[2]], "add", "")
-                return getattr(_C, name)(*arguments, step is not operator.add)
+            if in_place or step is operator.add:
+                return _C.chain(value[1], after_a_sum, value[2:], (), None, step is operator.iadd)  # type: ignore[arg-type]
         except (RuntimeError, TypeError):
             pass  # nothing was written, and the original steps will give their own result or error
     return layer(resolve(value))
@@ -113,27 +140,26 @@ def _activated(activation: Activation, x: Any, _trains: bool) -> Any:
     return getattr(_C, activation.name)(x, *activation.parameters, False)
 
 
-def gate(layer: Any, x: Any) -> Any:
-    """`layer(x)`, where nothing can write to x before the product."""
-    if (found := fusable(layer)) and not found[1]:
+def _only_projects(layer: Any) -> bool:
+    return PROJECTIONS.get(type(layer)) is getattr(type(layer), "forward", _only_projects) and only_runs_forward(layer)
+
+
+def gate(layer: Any, x: Any, *called_meanwhile: Any) -> Any:
+    """`layer(x)`, where nothing but these layers could write to x before the product."""
+    if (found := fusable(layer)) and not found[1] and all(map(_only_projects, called_meanwhile)):
         if are_untracked(x):
             return Deferred((_activated, found[0], x, False))
-        if are_trainable(x) and found[0].name in GATES and trains_natively(layer):
+        if all_suit_our_autograd(x) and found[0].name in GATES and trains_natively(layer):
             return Deferred((_activated, found[0], x, True))
     return layer(x)
-
-
-def private_gate(layer: Any, box: list[Any]) -> Any:
-    """`layer(box[0])`, where any code may run before the product. It cannot write to what it cannot reach."""
-    return gate(layer, box[0]) if holds_only_reference(box) else layer(box[0])
 
 
 def multiply(a: Any, b: Any) -> Any:
     """`a * b`."""
     deferred, up = (a, b) if type(a) is Deferred else (b, a)
-    if type(deferred) is Deferred:
+    if type(deferred) is Deferred and "__mul__" not in _TENSORS_OWN:
         _, activation, x, trains = deferred
-        if are_alike(x, up) and (are_trainable if trains else are_untracked)(up):
+        if are_alike(x, up) and (all_suit_our_autograd if trains else are_untracked)(up):
             name, arguments = fused_call(activation, x, [up], "", "mul")
             return getattr(_C, name)(*arguments, False)
     return resolve(a) * resolve(b)

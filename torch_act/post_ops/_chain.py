@@ -1,39 +1,30 @@
 """The module that turns a list of steps into one operator call."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 from torch.fx import Proxy
 from torch.jit import is_scripting
 
-from torch_act import _C, functional
-from torch_act._core.catalog import Activation
-from torch_act._core.routing import copy_into, output_dtype_for, scalar_scales, source, unwatched, wants_stock_operators
-from torch_act._layer_catalog import activation_of
-from torch_act.post_ops import _steps
+from torch_act import _C
+from torch_act._C import are_unwatched
+from torch_act._core.routing import copy_into, output_dtype_for, scalar_scales, source, wants_stock_operators
+from torch_act.post_ops._reading import program_of, run_step, watched_in
 from torch_act.post_ops._steps import Binary, Sum, Where
 
 _act = torch.ops.act
 
 
-def _instruction(index: int, step: torch.nn.Module) -> Activation:
-    """A step's name and arguments in the operator's program."""
-    name = type(step).__name__
-    if type(step) is torch.nn.Identity:
-        return Activation("identity")
-    if type(step) is getattr(_steps, name, None):
-        if isinstance(step, Binary) and step.constant is not None:
-            return Activation(name.lower(), (step.constant,))
-        return Activation(name.lower(), (step.scale, step.zero_point) if isinstance(step, Sum) else ())
-    if isinstance(step, torch.nn.RReLU) and step.training:
-        raise ValueError(f"step {index} ({name}) is random in training, which a chain cannot be: call its eval() first")
-    if (activation := activation_of(step)) is None:
-        raise TypeError(f"step {index} ({name}) is neither an activation layer nor a step from torch_act.post_ops")
-    return activation
-
-
 def _tracks_grad(tensors: list[Tensor]) -> bool:
     return torch.is_grad_enabled() and any([tensor.requires_grad for tensor in tensors])  # noqa: C419 (for TorchScript)
+
+
+def _as_list(operands: Any) -> Any:
+    if isinstance(operands, Tensor):
+        raise TypeError("a chain's operands must be a list of tensors, but are one tensor: put it in a list")
+    return operands
 
 
 def _deliver(value: Tensor, out: Tensor | None, dtype: torch.dtype) -> Tensor:
@@ -49,35 +40,69 @@ torch.fx.wrap("_deliver")
 class Chain(torch.nn.Module):
     """Applies up to 32 steps to a running value, in one operator call and one pass over memory.
 
-    A step is an activation layer, ours or `torch.nn`'s, or a class of `torch_act.post_ops`. The steps
-    and their scalar parameters are read once, here; a PReLU's weight is read at every call.
+    A step is an activation layer, ours or `torch.nn`'s, or a class of `torch_act.post_ops`. A later change to the
+    steps counts from the next call on.
     """
 
     def __init__(self, *steps: torch.nn.Module) -> None:
         super().__init__()
-        instructions = [_instruction(index, step) for index, step in enumerate(steps)]
         self.steps = torch.nn.ModuleList(steps)
-        self._program = ";".join(map(str, instructions))
-        self._instructions = [(name, values) for name, values in instructions]
-        self._has_sum = any(name == "sum" for name, _ in instructions)
-        self._has_weights = any(name == "prelu" for name, _ in instructions)
-        _C.check_chain(self._program)
+        self._read_steps()
+
+    def _read_steps(self) -> None:
+        program = program_of(self.steps)
+        _C.check_chain(program or "")
+        # If not, the steps run one by one.
+        self._is_one_call, self._program = program is not None, program or ""
+        self._has_sum = any(isinstance(step, Sum) for step in self.steps)
+        self._has_weights = any(isinstance(step, torch.nn.PReLU) for step in self.steps)
+        self._watched = watched_in(self, None if self._has_weights else program)
+
+    def _follow_steps(self) -> None:
+        if not is_dynamo_compiling():
+            if self._watched.has_changed():
+                self._read_steps()
+        elif program_of(self.steps) != (self._program if self._is_one_call else None):
+            self._read_steps()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_watched"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._read_steps()
+
+    def __prepare_scriptable__(self) -> "Chain":
+        self._read_steps()
+        self._require_one_call("scripted")
+        return self
+
+    def _require_one_call(self, use: str) -> None:
+        if not self._is_one_call:
+            raise ValueError(f"a chain cannot be {use} while a step has hooks, is random or has a tensor for a number")
 
     def forward(self, input: Tensor, operands: list[Tensor] | None = None, out: Tensor | None = None) -> Tensor:
         """The steps take their tensors from `operands`, in order. `out` may be the input, unless there is a `Sum`."""
-        if not is_scripting():  # noqa: SIM102 (TorchScript skips only the body of such an if)
-            if isinstance(operands, Proxy):
-                operands = [operands[index] for index in range(self._operand_count())]
+        if not is_scripting():
+            # The usual call comes first, since a chain in the cache takes only a few microseconds.
+            is_usual = out is None and type(operands) is list and not is_dynamo_compiling()
+            usual = self._watched.usual_program() if is_usual else None
+            if usual is not None and are_unwatched(input, *operands):  # type: ignore[misc]
+                return _C.chain(input, usual, operands, (), None, False)  # type: ignore[arg-type]
+            self._follow_steps()
+            if isinstance(_as_list(operands), Proxy):
+                operands = [operands[index] for index in range(self._operand_count())]  # type: ignore[index]
         tensors: list[Tensor] = [] if operands is None else list(operands)
         program, weights = self._program, self._weights()
         read = [input] + tensors + weights  # noqa: RUF005 (TorchScript cannot unpack a list)
         if not is_scripting():
-            if all(map(unwatched, read)) and (out is None or (unwatched(out) and not _tracks_grad([out, *read]))):
+            touched = read if out is None else [out, *read]
+            if not self._is_one_call or any(map(wants_stock_operators, touched)):
+                return self._eager(input, tensors, out)
+            if not is_dynamo_compiling() and are_unwatched(*touched) and (out is None or not _tracks_grad(touched)):
                 if out is not None and self._has_sum:
                     return _C.accumulate(out, input, program, tensors, weights, True)
                 return _C.chain(input, program, tensors, weights, None if out is None else out.dtype, False, out)
-            if any(map(wants_stock_operators, read if out is None else [out, *read])):
-                return self._eager(input, tensors, out)
         if out is not None and self._has_sum:
             return _act.accumulate_(out, input, program, tensors, weights)
         if out is None:
@@ -110,12 +135,16 @@ class Chain(torch.nn.Module):
 
         The two lists have an entry for each operand, which counts only if that is a plain integer tensor.
         """
+        if not is_scripting():
+            self._follow_steps()
+            self._require_one_call("quantized")
+            _as_list(operands)
         tensors: list[Tensor] = [] if operands is None else list(operands)
         dtype = output_dtype_for(output_dtype, False, out)
         chain = self._program, tensors, self._weights(), operand_scales, operand_zero_points
         coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
         if not is_scripting():  # noqa: SIM102 (TorchScript skips only the body of such an if)
-            if not self._has_sum and all(map(unwatched, [input, *tensors])):
+            if not self._has_sum and not is_dynamo_compiling() and are_unwatched(input, *tensors):
                 return _C.chain_quantized(input, *(chain + coding), False, out)
         coding = scalar_scales(coding)
         if out is not None and self._has_sum:
@@ -137,7 +166,7 @@ class Chain(torch.nn.Module):
         return binaries + 2 * sum(isinstance(step, Where) for step in self.steps)
 
     def _eager(self, input: Tensor, operands: list[Tensor], out: Tensor | None) -> Tensor:
-        """Step by step, for tensor subclasses and exporters. The operator has its own fallback for the rest."""
+        """Step by step. The operator has its own fallback for gradients, and for dtypes and devices that it lacks."""
         keeps = out is not None and torch.is_grad_enabled()
         value, remaining = source(input, keeps), [source(operand, keeps) for operand in operands]
 
@@ -146,9 +175,10 @@ class Chain(torch.nn.Module):
                 raise RuntimeError(f"step {index} of the chain needs more than the {len(operands)} operands given")
             return remaining.pop(0)
 
-        for index, (step, (name, values)) in enumerate(zip(self.steps, self._instructions, strict=True)):
+        for index, step in enumerate(self.steps):
             if isinstance(step, Binary):
-                value = step(value, torch.tensor(values[0], dtype=torch.float64) if values else take(index))
+                constant = step.constant
+                value = step(value, take(index) if constant is None else torch.as_tensor(constant, dtype=torch.float64))
             elif isinstance(step, Where):
                 value = step(value, take(index), take(index))
             elif isinstance(step, Sum):
@@ -156,9 +186,9 @@ class Chain(torch.nn.Module):
                     raise RuntimeError(f"step {index} of the chain needs an out to add to, other than the input")
                 value = step(value, out)
             else:
-                value = getattr(functional, name)(value, *([step.weight] if name == "prelu" else values))
+                value = run_step(index, step, value)
         if remaining:
             raise RuntimeError(f"the chain takes {len(operands) - len(remaining)} operands, but got {len(operands)}")
         torch._assert(value.shape == input.shape, "the chain's operands must broadcast to the input's shape")
-        value = value if self._instructions else value.clone()
+        value = value if len(self.steps) else value.clone()
         return value.to(input.dtype) if out is None else _deliver(value, out, input.dtype)

@@ -4,14 +4,15 @@ from typing import Any
 
 import torch
 
-from torch_act._layer_catalog import FUNCTION_OF, LAYERS
+from torch_act import nn
+from torch_act._core.records import RECORDS
 from torch_act.quantized import _layers
 
 
 def _our_mapping() -> dict[type, type]:
-    # Models that were written for 0.1.0 keep PyTorch's RReLU in float.
-    layers = {layer: function for layer, function in FUNCTION_OF.items() if layer is not torch.nn.RReLU}
-    return {layer: getattr(_layers, LAYERS[function].__name__) for layer, function in layers.items()}
+    names = [record.layer for record in RECORDS.values() if record.layer and hasattr(_layers, record.layer)]
+    homes = nn, torch.nn
+    return {getattr(home, name): getattr(_layers, name) for name in names for home in homes if hasattr(home, name)}
 
 
 def observed_types() -> set[Any]:

@@ -592,6 +592,29 @@ def gelu(
     )
 
 
+def erf(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The error function."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.erf_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.erf(input, *coding, out=out)
+    return _act.erf_(input, *coding) if inplace else copy_into(out, _act.erf(input, *coding))
+
+
 def elu(
     input: Tensor,
     alpha: float = 1.0,
@@ -767,6 +790,29 @@ def exp(
     return _act.exp_(input, *coding) if inplace else copy_into(out, _act.exp(input, *coding))
 
 
+def expm1(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """e^x - 1."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.expm1_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.expm1(input, *coding, out=out)
+    return _act.expm1_(input, *coding) if inplace else copy_into(out, _act.expm1(input, *coding))
+
+
 def log(
     input: Tensor,
     input_scale: float | None = None,
@@ -788,6 +834,29 @@ def log(
     if out is not None and not is_compiling():
         return _act.log(input, *coding, out=out)
     return _act.log_(input, *coding) if inplace else copy_into(out, _act.log(input, *coding))
+
+
+def log1p(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """log(1 + x)."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.log1p_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.log1p(input, *coding, out=out)
+    return _act.log1p_(input, *coding) if inplace else copy_into(out, _act.log1p(input, *coding))
 
 
 def round(
@@ -931,6 +1000,52 @@ def pow(
         if inplace
         else copy_into(out, _act.pow(input, scalar(exponent), *coding))
     )
+
+
+def sin(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The sine."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.sin_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.sin(input, *coding, out=out)
+    return _act.sin_(input, *coding) if inplace else copy_into(out, _act.sin(input, *coding))
+
+
+def cos(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The cosine."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.cos_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.cos(input, *coding, out=out)
+    return _act.cos_(input, *coding) if inplace else copy_into(out, _act.cos(input, *coding))
 
 
 # End the regular members.

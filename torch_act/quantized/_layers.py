@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from torch_act import functional
 from torch_act._core.routing import softmax_dim
 from torch_act.quantized import _functions as functions
 from torch_act.quantized._base import Layer, RescalingLayer
@@ -153,6 +154,9 @@ class Softmax(RescalingLayer):
 
     def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
         dim = softmax_dim("softmax", input, self.dim, 4)
+        # A classifier's softmax often follows the step that dequantizes.
+        if input.is_floating_point():
+            return functional.softmax(input, dim, inplace=self.inplace)
         if self.follows_dtype:
             return functions.softmax(input, dim, input_scale, input_zero_point, inplace=self.inplace)
         return functions.softmax(
@@ -165,7 +169,8 @@ class Softmax(RescalingLayer):
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
         self.follows_dtype &= prefix + "scale" not in state_dict
-        super()._load_from_state_dict(state_dict, prefix, *rest)
+        owner = Layer if self.follows_dtype else RescalingLayer
+        owner._load_from_state_dict(self, state_dict, prefix, *rest)
 
 
 # Begin the regular members, written by `make generate`.
@@ -407,6 +412,13 @@ class GELU(RescalingLayer):
         )
 
 
+class Erf(RescalingLayer):
+    """The error function."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.erf(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
 class ELU(RescalingLayer):
     """x where x > 0, else alpha·(e^x - 1)."""
 
@@ -458,11 +470,25 @@ class Exp(RescalingLayer):
         return functions.exp(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
 
 
+class Expm1(RescalingLayer):
+    """e^x - 1."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.expm1(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
 class Log(RescalingLayer):
     """The natural logarithm."""
 
     def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
         return functions.log(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
+class Log1p(RescalingLayer):
+    """log(1 + x)."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.log1p(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
 
 
 class Round(RescalingLayer):
@@ -515,6 +541,20 @@ class Pow(RescalingLayer):
         return functions.pow(
             input, self.exponent, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace
         )
+
+
+class Sin(RescalingLayer):
+    """The sine."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.sin(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
+class Cos(RescalingLayer):
+    """The cosine."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.cos(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
 
 
 # End the regular members.

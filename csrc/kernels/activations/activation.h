@@ -4,6 +4,8 @@
 //   exact(x, params)  its definition: in double for float32 results, and in long double for float64 ones
 //   operator()(x)     its formula on a Vec or a Vec64, and a constructor from Params if it has any
 //
+// If its results can be tiny and must not become 0, it also has usual(x) and tail(): see Note [Tiny results].
+//
 // For training it has backward(grad, x), or backward_from_output(grad, y), or both. Each gives grad
 // times the derivative, within 1e-6 in float32 and 1e-15 in float64, and takes PyTorch's side at a kink.
 //
@@ -29,6 +31,8 @@ struct Activation {
   static const char* objection(Params /*params*/) { return nullptr; }
   static bool vectorizes(Params /*params*/) { return true; }
   static bool output_suffices(Params /*params*/) { return true; }
+  static bool jumps(Params /*params*/) { return false; }
+  static double steepest(Params /*params*/, double /*reach*/) { return 2; }
 };
 
 // Calls `run` with the formula of F for vectors V. A function that has several, for different

@@ -26,6 +26,7 @@ struct Elu : Activation {
       .name = "elu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate, .flushes_subnormals = true};
   static auto exact(auto x, Params p) { return x > 0 ? x : gated(p.first, std::expm1(x)); }
   static bool vectorizes(Params p) { return magnitude_within(p.first, 0, kLargestAlpha); }
+  static double steepest(Params p, double /*reach*/) { return std::fmax(1, std::fabs(p.first)); }
 
   struct Usual {
     auto operator()(auto x) const { return select(has_sign_bit(x), expm1_of_negative(x), x); }
@@ -55,6 +56,7 @@ struct Celu : Activation {
   static auto exact(auto x, Params p) { return x > 0 || std::isinf(p.first) ? x : p.first * std::expm1(x / p.first); }
   static const char* objection(Params p) { return p.first == 0 ? "alpha must not be zero" : nullptr; }
   static bool vectorizes(Params p) { return p.first >= 0x1p-100 && p.first <= kLargestAlpha; }
+  static double steepest(Params p, double /*reach*/) { return p.first > 0 ? 1 : kInfinity; }
 
   template <class V, class Run>
   static void choose(Params p, Run run) {

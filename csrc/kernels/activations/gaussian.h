@@ -1,4 +1,4 @@
-// GELU, x·Φ(x), and its tanh form.
+// GELU, x·Φ(x), its tanh form, and the error function.
 #pragma once
 
 #include "kernels/activations/logistic.h"
@@ -86,7 +86,8 @@ struct Gelu : Activation {
                                   .parameters = {{"approximate", "\"none\"", {"none", "tanh"}}},
                                   .cost = Cost::kModerate,
                                   .flushes_subnormals = true,
-                                  .gate = "geglu"};
+                                  .gate = "geglu",
+                                  .follows_norms = true};
   template <class T>
   static T exact(T x, Params p) {
     if (p.first == 0) {
@@ -101,6 +102,26 @@ struct Gelu : Activation {
   }
 };
 
-using Gaussian = List<Gelu>;
+// 1 - erfc(a) as -expm1(log(erfc(a))), so that one polynomial serves both near zero and in the tail.
+// Worst: 1.85 ULP at 0.217364.
+struct Erf : Activation {
+  static constexpr Traits kTraits{.name = "erf", .cost = Cost::kModerate, .output_range = OutputRange::kMinusOneToOne};
+  static auto exact(auto x, Params /*params*/) { return std::erf(x); }
+
+  template <class V>
+  V operator()(V x) const {
+    const V a = at_most(abs(x), kErfLimit<V>);
+    return times_sign(abs(expm1(fma(a, polynomial(a, kLogErfc), -a))), x);
+  }
+
+  template <class V>
+  V backward(V grad, V x) const {
+    constexpr double kSlopeAtZero = 1.1283791670955126;
+    const V a = at_most(abs(x), by_width<V>(9, 26));
+    return grad * select(a < abs(x), 0, kSlopeAtZero * exp(a * a, Rate<V>(-1)));
+  }
+};
+
+using Gaussian = List<Gelu, Erf>;
 
 }  // namespace act::ACT_ISA

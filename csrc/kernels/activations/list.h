@@ -6,6 +6,7 @@
 #include "kernels/activations/gaussian.h"
 #include "kernels/activations/hard_gates.h"
 #include "kernels/activations/logistic.h"
+#include "kernels/activations/periodic.h"
 #include "kernels/activations/piecewise_linear.h"
 #include "kernels/activations/plain.h"
 #include "kernels/activations/powers.h"
@@ -14,6 +15,6 @@
 namespace act::ACT_ISA {
 
 using Activations = decltype(PiecewiseLinear() + HardGates() + Logistic() + Saturating() + Gaussian() + Exponential() +
-                             Plain() + Powers());
+                             Plain() + Powers() + Periodic());
 
 }  // namespace act::ACT_ISA

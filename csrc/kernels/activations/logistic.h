@@ -10,6 +10,18 @@ namespace act::ACT_ISA {
 auto sigmoid(std::floating_point auto x) { return 1 / (1 + std::exp(-x)); }
 auto softplus(std::floating_point auto x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); }
 
+// σ(x)·2^kTinyBias. The ceiling keeps the scaled e^-x normal; σ rounds to 1 long before.
+template <class V>
+V scaled_sigmoid(V x) {
+  return 1 / one_plus_exp<-kTinyBias<V>>(clamp(x, -kExpInfinite<V> - kTinyReach<V>, 60), Rate<V>(-1));
+}
+
+// For derivatives, whose kernels flush nothing.
+template <class V>
+V times_sigmoid_of(V grad, V x) {
+  return grad * (scaled_sigmoid(x) * kTinyScale<V>);
+}
+
 // Worst: 3.30 ULP at -16.7707; 3.94 ULP at -16.6627.
 struct Sigmoid : Activation {
   static constexpr Traits kTraits{.name = "sigmoid",
@@ -21,10 +33,18 @@ struct Sigmoid : Activation {
   static auto exact(auto x, Params /*params*/) { return sigmoid(x); }
 
   template <class V>
-  V operator()(V x) const {
-    return 1 / one_plus_exp(clamp(x, -kExpInfinite<V>, -kExpZero<V>), Rate<V>(-1));
+  static Tail<V, Side::kLeft> tail() {
+    return {kExpTiny<V>};
   }
-  auto backward(auto grad, auto x) const { return backward_from_output(grad, (*this)(x)); }
+  template <class V>
+  V usual(V x) const {
+    return 1 / one_plus_exp(at_most(x, -kExpZero<V>), Rate<V>(-1));
+  }
+  auto operator()(auto x) const { return scaled_down(scaled_sigmoid(x)); }
+  auto backward(auto grad, auto x) const {
+    using V = decltype(x);
+    return backward_from_output(grad, scaled_sigmoid(x) * kTinyScale<V>);
+  }
   auto backward_from_output(auto grad, auto y) const { return grad * fma(-y, y, y); }
 };
 
@@ -57,7 +77,7 @@ V times_sigmoid(V x, double alpha) {
 // Worst: 3.51 ULP at -16.7577; 3.96 ULP at -16.706.
 struct Silu : Activation {
   static constexpr Traits kTraits{
-      .name = "silu", .cost = Cost::kModerate, .flushes_subnormals = true, .gate = "swiglu"};
+      .name = "silu", .cost = Cost::kModerate, .flushes_subnormals = true, .gate = "swiglu", .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return gated(x, sigmoid(x)); }
 
   auto operator()(auto x) const { return times_sigmoid(x, 1); }
@@ -125,13 +145,28 @@ V softplus_excess(V x) {
   return log1p(exp(at_most(abs(x), -kExpZero<V>), Rate<V>(-1)));
 }
 
+// e^-|x|·2^kTinyBias. In the tail, the excess equals e^-|x|.
+template <class V>
+V scaled_decay(V x) {
+  return exp<Precision::kQuick, kTinyBias<V>>(at_most(abs(x), kTinyReach<V> - kExpZero<V>), Rate<V>(-1));
+}
+
 // Worst: 2.89 ULP at 3.76374; 3.51 ULP at 3.45491.
 struct LogSigmoid : Activation {
   static constexpr Traits kTraits{.name = "logsigmoid", .cost = Cost::kHeavy, .flushes_subnormals = true};
   static auto exact(auto x, Params /*params*/) { return -softplus(-x); }
 
-  auto operator()(auto x) const { return at_most(x, 0) - softplus_excess(x); }
-  auto backward(auto grad, auto x) const { return grad * Sigmoid()(-x); }
+  template <class V>
+  static Tail<V, Side::kRight> tail() {
+    return {-kExpTiny<V>};
+  }
+  auto usual(auto x) const { return at_most(x, 0) - softplus_excess(x); }
+  template <class V>
+  V operator()(V x) const {
+    const V decay = scaled_decay(x);
+    return select(tail<V>().contains(x), -scaled_down(decay), at_most(x, 0) - log1p(decay * kTinyScale<V>));
+  }
+  auto backward(auto grad, auto x) const { return times_sigmoid_of(grad, -x); }
 };
 
 // max(x, 0) + log(1 + e^-|beta·x|) / beta, which neither overflows nor cancels. A negative beta
@@ -141,54 +176,87 @@ struct Softplus : Activation {
   static constexpr Traits kTraits{.name = "softplus",
                                   .parameters = {{"beta", "1"}, {"threshold", "20"}},
                                   .cost = Cost::kHeavy,
-                                  .flushes_subnormals = true,
-                                  .jumps = true};
+                                  .flushes_subnormals = true};
+  // Above this threshold the step is lost in float32's rounding.
+  static bool jumps(Params p) { return p.second < 15; }
   static auto exact(auto x, Params p) {
     const auto scaled = gated(p.first, x);
     return scaled > p.second || (std::isinf(scaled) && scaled > 0) ? x : softplus(scaled) / p.first;
   }
   static const char* objection(Params p) { return p.first == 0 ? "beta must not be zero" : nullptr; }
-  // The function jumps at the threshold, so a flushed x must not cross it.
-  static bool vectorizes(Params p) {
-    return magnitude_within(p.first, 0x1p-8, 0x1p20) && magnitude_within(p.second, 0x1p-40, kInfinity);
-  }
+  // The function jumps at the threshold, so a flushed x must not cross it. Nor may it lie beyond, where it is the
+  // result.
+  static bool vectorizes(Params p) { return magnitude_within(p.first, 0x1p-8, 0x1p20) && p.second >= 0x1p-40; }
 
   // For beta = 1. In float32 the excess is lost in rounding from x = 15 on, whatever the threshold says.
-  struct Usual {
+  struct UnitBeta {
     double threshold;
+
+    template <class V>
+    static Tail<V, Side::kLeft> tail() {
+      return {kExpTiny<V>};
+    }
+    template <class V>
+    V with_threshold(V x, V linear, V smooth) const {
+      return kIsFloat32<V> ? smooth : select(x > threshold, linear, smooth);
+    }
+    auto usual(auto x) const { return with_threshold(x, x, at_least(x, 0) + softplus_excess(x)); }
     template <class V>
     V operator()(V x) const {
-      const V smooth = at_least(x, 0) + softplus_excess(x);
-      return kIsFloat32<V> ? smooth : select(x > threshold, x, smooth);
+      const V decay = scaled_decay(x);
+      const V sum = at_least(x, 0) + log1p(decay * kTinyScale<V>);
+      return with_threshold(x, x, select(tail<V>().contains(x), scaled_down(decay), sum));
     }
-    template <class V>
-    V backward(V grad, V x) const {
-      const V smooth = grad * Sigmoid()(x);
-      return kIsFloat32<V> ? smooth : select(x > threshold, grad, smooth);
-    }
+    auto backward(auto grad, auto x) const { return with_threshold(x, grad, times_sigmoid_of(grad, x)); }
   };
 
-  template <class V>
+  // The tail is on the left for a positive beta.
+  template <class V, Side kSide>
   struct General {
-    double beta, threshold, ceiling;
+    // The largest beta divides a result by e^14.
+    static constexpr double kTinyFrom = kExpTiny<V> + 14;
+
+    double beta, threshold, magnitude, edge, ceiling, far_ceiling;
     Rate<V> rate;
     explicit General(Params p)
         : beta(p.first),
           threshold(p.second),
-          ceiling(-kExpZero<V> / __builtin_fabs(beta)),
-          rate(-__builtin_fabs(beta)) {}
+          magnitude(__builtin_fabs(beta)),
+          edge(kTinyFrom / beta),
+          ceiling(-kExpZero<V> / magnitude),
+          far_ceiling((kTinyReach<V> - kExpZero<V>) / magnitude),
+          rate(-magnitude) {}
 
-    V operator()(V x) const {
-      const V excess = log1p(exp<Precision::kPrecise>(at_most(abs(x), ceiling), rate));
-      const V smooth = times_sign(at_least(times_sign(x, beta), 0), beta) + excess / beta;
-      return select(fma(x, beta, -threshold) > 0, x, smooth);
+    template <class>
+    Tail<V, kSide> tail() const {
+      return {static_cast<V::Real>(edge)};
     }
-    V backward(V grad, V x) const { return select(fma(x, beta, -threshold) > 0, grad, grad * Sigmoid()(x * beta)); }
+    static V mirrored(V x) { return kSide == Side::kLeft ? x : -x; }
+    static V ramp(V x) { return mirrored(at_least(mirrored(x), 0)); }
+    V with_threshold(V x, V linear, V smooth) const { return select(fma(x, beta, -threshold) > 0, linear, smooth); }
+
+    V usual(V x) const {
+      const V excess = log1p(exp<Precision::kPrecise>(at_most(abs(x), ceiling), rate));
+      return with_threshold(x, x, ramp(x) + excess / beta);
+    }
+    V operator()(V x) const {
+      const auto is_tiny = tail<V>().contains(x);
+      const V decay = exp<Precision::kPrecise, kTinyBias<V>>(at_most(abs(x), far_ceiling), rate);
+      const V excess = select(is_tiny, decay, log1p(decay * kTinyScale<V>)) / magnitude;
+      return with_threshold(x, x, select(is_tiny, mirrored(scaled_down(excess)), ramp(x) + mirrored(excess)));
+    }
+    V backward(V grad, V x) const { return with_threshold(x, grad, times_sigmoid_of(grad, x * beta)); }
   };
 
   template <class V, class Run>
   static void choose(Params p, Run run) {
-    p.first == 1 && p.second >= 15 ? run(Usual{p.second}) : run(General<V>(p));
+    if (p.first == 1 && p.second >= 15) {
+      run(UnitBeta{p.second});
+    } else if (p.first > 0) {
+      run(General<V, Side::kLeft>(p));
+    } else {
+      run(General<V, Side::kRight>(p));
+    }
   }
 };
 
@@ -196,7 +264,8 @@ struct Softplus : Activation {
 // the usual ratio of quadratics in e^x, and three roundings fewer.
 // Worst: 2.48 ULP at -15.9438.
 struct Mish : Activation {
-  static constexpr Traits kTraits{.name = "mish", .cost = Cost::kHeavy, .flushes_subnormals = true};
+  static constexpr Traits kTraits{
+      .name = "mish", .cost = Cost::kHeavy, .flushes_subnormals = true, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return gated(x, std::tanh(softplus(x))); }
 
   template <class V>

@@ -6,7 +6,8 @@
 namespace act::ACT_ISA {
 
 struct Relu : Activation {
-  static constexpr Traits kTraits{.name = "relu", .never_rounds = true, .gate = "reglu", .saves = Saves::kOutput};
+  static constexpr Traits kTraits{
+      .name = "relu", .never_rounds = true, .gate = "reglu", .saves = Saves::kOutput, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return x < 0 ? 0 : x; }
 
   auto operator()(auto x) const { return at_least(x, 0); }
@@ -15,7 +16,7 @@ struct Relu : Activation {
 };
 
 struct Relu6 : Activation {
-  static constexpr Traits kTraits{.name = "relu6", .never_rounds = true};
+  static constexpr Traits kTraits{.name = "relu6", .never_rounds = true, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return clamp(x, 0, 6); }
 
   auto operator()(auto x) const { return clamp(x, 0, 6); }
@@ -24,7 +25,8 @@ struct Relu6 : Activation {
 };
 
 struct Hardtanh : Activation {
-  static constexpr Traits kTraits{.name = "hardtanh", .parameters = {{"min_val", "-1"}, {"max_val", "1"}}};
+  static constexpr Traits kTraits{
+      .name = "hardtanh", .parameters = {{"min_val", "-1"}, {"max_val", "1"}}, .follows_norms = true};
   static auto exact(auto x, Params p) { return clamp(x, p.first, p.second); }
   static const char* objection(Params p) { return p.first > p.second ? "min_val must not exceed max_val" : nullptr; }
 
@@ -47,10 +49,12 @@ struct LeakDerivative {
 };
 
 struct LeakyRelu : Activation, LeakDerivative {
-  static constexpr Traits kTraits{.name = "leaky_relu", .parameters = {{"negative_slope", "0.01"}}};
+  static constexpr Traits kTraits{
+      .name = "leaky_relu", .parameters = {{"negative_slope", "0.01"}}, .follows_norms = true};
   static auto exact(auto x, Params p) { return x > 0 ? x : gated(x, p.first); }
   static bool vectorizes(Params p) { return magnitude_within(p.first, 0, Vec::kLargest); }
   static bool output_suffices(Params p) { return p.first >= 0; }
+  static double steepest(Params p, double /*reach*/) { return std::fmax(1, std::fabs(p.first)); }
 
   // With a slope in (0, 1], the result is the higher of the two lines.
   struct Usual : LeakDerivative {
@@ -79,6 +83,7 @@ struct Rrelu : Activation, LeakDerivative {
   }
   static bool vectorizes(Params p) { return LeakyRelu::vectorizes({slope_of(p), 0}); }
   static bool output_suffices(Params p) { return slope_of(p) >= 0; }
+  static double steepest(Params p, double /*reach*/) { return std::fmax(1, std::fabs(slope_of(p))); }
 
   template <class V, class Run>
   static void choose(Params p, Run run) {
@@ -87,7 +92,8 @@ struct Rrelu : Activation, LeakDerivative {
 };
 
 struct Threshold : Activation {
-  static constexpr Traits kTraits{.name = "threshold", .parameters = {{"threshold"}, {"value"}}, .jumps = true};
+  static constexpr Traits kTraits{.name = "threshold", .parameters = {{"threshold"}, {"value"}}};
+  static bool jumps(Params /*params*/) { return true; }
   static auto exact(auto x, Params p) { return x <= p.first ? p.second : x; }
 
   double threshold, value;
@@ -97,8 +103,8 @@ struct Threshold : Activation {
 };
 
 struct Hardshrink : Activation {
-  static constexpr Traits kTraits{
-      .name = "hardshrink", .parameters = {{"lambd", "0.5"}}, .never_rounds = true, .jumps = true};
+  static constexpr Traits kTraits{.name = "hardshrink", .parameters = {{"lambd", "0.5"}}, .never_rounds = true};
+  static bool jumps(Params /*params*/) { return true; }
   static auto exact(auto x, Params p) { return std::fabs(x) <= p.first ? 0 : x; }
 
   double lambd;

@@ -7,7 +7,8 @@
 namespace act::ACT_ISA {
 
 struct Identity : Activation {
-  static constexpr Traits kTraits{.name = "identity", .never_rounds = true, .saves = Saves::kNothing};
+  static constexpr Traits kTraits{
+      .name = "identity", .never_rounds = true, .saves = Saves::kNothing, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return x; }
 
   auto operator()(auto x) const { return x; }
@@ -19,6 +20,7 @@ struct Affine : Activation {
       .name = "affine", .parameters = {{"scale", "1"}, {"shift", "0"}}, .saves = Saves::kNothing};
   static auto exact(auto x, Params p) { return gated(x, p.first) + p.second; }
   static bool vectorizes(Params p) { return p.first != 0 && magnitude_within(p.first, 0, Vec::kLargest); }
+  static double steepest(Params p, double /*reach*/) { return std::fabs(p.first); }
 
   double scale, shift;
   explicit Affine(Params p) : scale(p.first), shift(p.second) {}
@@ -40,11 +42,23 @@ struct Exp : Activation {
   static constexpr Traits kTraits{
       .name = "exp", .cost = Cost::kModerate, .flushes_subnormals = true, .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return std::exp(x); }
+  static double steepest(Params /*params*/, double reach) { return std::exp(reach); }
 
   template <class V>
-  V operator()(V x) const {
-    const V half = exp<Precision::kPrecise, -1>(clamp(x, kExpZero<V> + kLn2, kExpInfinite<V>), Rate<V>(1));
+  static Tail<V, Side::kLeft> tail() {
+    return {kExpTiny<V>};
+  }
+  template <class V>
+  V usual(V x) const {
+    const V half = precise_exp(at_most(x, kExpInfinite<V>), Rate<V>(1), -1);
     return half + half;
+  }
+  template <class V>
+  V operator()(V x) const {
+    const auto is_tiny = tail<V>().contains(x);
+    const V bounded = clamp(x, kExpZero<V> - kTinyReach<V>, kExpInfinite<V>);
+    const V scaled = precise_exp(bounded, Rate<V>(1), select(is_tiny, V(kTinyBias<V>), V(-1)));
+    return select(is_tiny, scaled_down(scaled), scaled + scaled);
   }
   auto backward_from_output(auto grad, auto y) const { return grad * y; }
 };
@@ -53,13 +67,53 @@ struct Exp : Activation {
 struct Log : Activation {
   static constexpr Traits kTraits{.name = "log", .cost = Cost::kHeavy};
   static auto exact(auto x, Params /*params*/) { return std::log(x); }
+  static double steepest(Params /*params*/, double /*reach*/) { return kInfinity; }
 
   auto operator()(auto x) const { return log(x); }
   auto backward(auto grad, auto x) const { return grad / x; }
 };
 
+// As e^x - 1 = 2·(h·(e^r - 1) + h - ½), where h is half of the power of two, so that nothing overflows early.
+// Worst: 1.53 ULP at 0.391852.
+struct Expm1 : Activation {
+  static constexpr Traits kTraits{.name = "expm1", .cost = Cost::kModerate, .saves = Saves::kOutput};
+  static auto exact(auto x, Params /*params*/) { return std::expm1(x); }
+  static double steepest(Params /*params*/, double reach) { return std::exp(reach); }
+
+  template <class V>
+  V operator()(V x) const {
+    constexpr auto kLn2Rest = by_width<V>(kLn2 - static_cast<float>(kLn2), 2.3190468138462996e-17);
+    const V bounded = clamp(x, kExpm1Floor<V>, kExpInfinite<V>);
+    const V shifted = fma(bounded, kLog2E, kExponentShift<V> - 1);
+    const V n = shifted - (kExponentShift<V> - 1);
+    const V r = fma(n, -kLn2Rest, fma(n, -kLn2, bounded));
+    const V power = power_of_two(shifted);
+    const V half = fma(fma(r * r, polynomial(r, kExpm1), r), power, power - 0.5);
+    // Halving would cost a subnormal its last bit, and zero its sign.
+    return select(abs(x) < by_width<V>(0x1p-30, 0x1p-60), x, half + half);
+  }
+  auto backward_from_output(auto grad, auto y) const { return grad * (y + 1); }
+};
+
+// The logarithm of the rounded sum, and to first order what the rounding has lost.
+// Worst: 1.66 ULP at -9.68575e-08.
+struct Log1p : Activation {
+  static constexpr Traits kTraits{.name = "log1p", .cost = Cost::kHeavy};
+  static auto exact(auto x, Params /*params*/) { return std::log1p(x); }
+  static double steepest(Params /*params*/, double /*reach*/) { return kInfinity; }
+
+  template <class V>
+  V operator()(V x) const {
+    const V sum = 1 + x;
+    const V lost = select((sum > 0) & (sum < V::kNoFraction), (x - (sum - 1)) / sum, 0);
+    return select(sum == 1, x, log(sum) + lost);
+  }
+  auto backward(auto grad, auto x) const { return grad / (1 + x); }
+};
+
 struct Round : Activation {
-  static constexpr Traits kTraits{.name = "round", .never_rounds = true, .jumps = true, .saves = Saves::kNothing};
+  static constexpr Traits kTraits{.name = "round", .never_rounds = true, .saves = Saves::kNothing};
+  static bool jumps(Params /*params*/) { return true; }
   static auto exact(auto x, Params /*params*/) { return std::nearbyint(x); }
 
   auto operator()(auto x) const { return round_to_even(x); }
@@ -69,6 +123,6 @@ struct Round : Activation {
   }
 };
 
-using Plain = List<Identity, Affine, Abs, Exp, Log, Round>;
+using Plain = List<Identity, Affine, Abs, Exp, Expm1, Log, Log1p, Round>;
 
 }  // namespace act::ACT_ISA

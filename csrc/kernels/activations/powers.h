@@ -9,6 +9,7 @@ namespace act::ACT_ISA {
 struct Square : Activation {
   static constexpr Traits kTraits{.name = "square"};
   static auto exact(auto x, Params /*params*/) { return x * x; }
+  static double steepest(Params /*params*/, double reach) { return 2 * reach; }
 
   auto operator()(auto x) const { return x * x; }
   auto backward(auto grad, auto x) const { return grad * (x + x); }
@@ -17,6 +18,7 @@ struct Square : Activation {
 struct SquaredRelu : Activation {
   static constexpr Traits kTraits{.name = "squared_relu"};
   static auto exact(auto x, Params /*params*/) { return x < 0 ? 0 : x * x; }
+  static double steepest(Params /*params*/, double reach) { return 2 * reach; }
 
   auto operator()(auto x) const { return Square()(at_least(x, 0)); }
   auto backward(auto grad, auto x) const { return select(x <= 0, 0, grad * (x + x)); }
@@ -25,6 +27,7 @@ struct SquaredRelu : Activation {
 struct Sqrt : Activation {
   static constexpr Traits kTraits{.name = "sqrt", .cost = Cost::kModerate, .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return std::sqrt(x); }
+  static double steepest(Params /*params*/, double /*reach*/) { return kInfinity; }
 
   auto operator()(auto x) const { return sqrt(x); }
   auto backward(auto grad, auto x) const { return backward_from_output(grad, sqrt(x)); }
@@ -35,6 +38,7 @@ struct Sqrt : Activation {
 struct Rsqrt : Activation {
   static constexpr Traits kTraits{.name = "rsqrt", .cost = Cost::kModerate, .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return 1 / std::sqrt(x); }
+  static double steepest(Params /*params*/, double /*reach*/) { return kInfinity; }
 
   auto operator()(auto x) const { return 1 / sqrt(x); }
   auto backward(auto grad, auto x) const { return grad * (-0.5 / x / sqrt(x)); }
@@ -53,6 +57,9 @@ struct Pow : Activation {
     return std::pow(x, static_cast<T>(p.first));
   }
   static bool vectorizes(Params p) { return p.first != 0 && magnitude_within(p.first, 0, kLargestExponent); }
+  static double steepest(Params p, double reach) {
+    return p.first >= 1 && p.first == std::nearbyint(p.first) ? p.first * std::pow(reach, p.first - 1) : kInfinity;
+  }
 
   struct Cube {
     // The square's rounding is carried, or it could tip a result into overflow. Past the bound all overflow.

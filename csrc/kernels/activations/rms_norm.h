@@ -8,6 +8,7 @@ namespace act::ACT_ISA {
 // Squares are summed in float32. The rare row whose squares overflow or vanish there is summed again,
 // times a power of two that is enough for any row of up to 2^40 elements.
 struct RmsNorm : RowFunction {
+  static constexpr auto kName = "rms_norm";
   static constexpr bool kFlushesSubnormals = false;
   static constexpr bool kIsWeighted = true;
   static constexpr bool kIsHeavy = false;
@@ -62,5 +63,7 @@ struct RmsNorm : RowFunction {
         [&](auto of) { return [first = of(firsts), second = of(seconds)](Vec x) { return x * first * second; }; });
   }
 };
+
+using Norms = List<RmsNorm>;
 
 }  // namespace act::ACT_ISA

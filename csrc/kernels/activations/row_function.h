@@ -1,6 +1,6 @@
 // What a function of a whole row is made of.
 //
-// It is a struct whose `apply(rows, params)` makes a few passes over a group of rows:
+// It is a struct with a kName, whose `apply(rows, params)` makes a few passes over a group of rows:
 //
 //   rows.maximum()               the largest element of each row
 //   rows.sum(term)               the sum of term(x) over each row
@@ -12,6 +12,7 @@
 // handed `of`, and of(values) is the register that a PerRow holds for the row or rows at hand.
 #pragma once
 
+#include "kernels/activations/activation.h"
 #include "kernels/api/rows.h"
 #include "kernels/simd/reduce.h"
 

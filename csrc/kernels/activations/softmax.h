@@ -6,13 +6,13 @@
 
 namespace act::ACT_ISA {
 
-// e^x over a constant that brings it near 1 at a row's peak, and exactly to 0 far below.
+// e^x over a constant that brings it near 2^kBias at a row's peak, and exactly to 0 far below.
 //
 // The usual e^(x - peak) rounds the difference, which costs tens of ULP in the tail. So the constant
 // is a power of two instead, which comes off the exponent for free. Only a distant peak is
 // subtracted: every x that matters is then within a factor of two of it, so the difference is exact.
 // An infinite peak is distant too, and makes the NaN that its row should get.
-template <class T, Precision kPrecision>
+template <class T, Precision kPrecision, int kBias = 0>
 class ScaledExp {
  public:
   explicit ScaledExp(const PerRow& peaks)
@@ -43,7 +43,8 @@ class ScaledExp {
   static constexpr Rate<Vec> kRate{1};
 
   static Vec power_for(Vec peak) {
-    return fma(select(abs(peak) < kDistant, peak, 0.0f), kRate.high, Vec::kRoundingShift) - Vec::kRoundingShift;
+    return fma(select(abs(peak) < kDistant, peak, 0.0f), kRate.high, Vec::kRoundingShift) -
+           (Vec::kRoundingShift + kBias);
   }
 
   static Vec scaled(Vec t, Vec shift) {
@@ -65,28 +66,61 @@ class ScaledExp {
   PerRow floors_;
 };
 
+// Its terms are scaled up, so that the last product alone may be subnormal. A masked term is an exact 0, which costs
+// nothing.
 template <class T>
 struct Softmax : RowFunction {
+  static constexpr auto kName = "softmax";
+  static constexpr bool kFlushesSubnormals = false;
   static constexpr bool kKeepsTerms = true;
+  static constexpr bool kShowsLastBit = std::is_same_v<T, float>;
   // The error of the exponential counts twice, above the line and below.
-  using Exp = ScaledExp<T, std::is_same_v<T, float> ? Precision::kPrecise : Precision::kQuick>;
+  using Exp = ScaledExp<T, kShowsLastBit ? Precision::kPrecise : Precision::kQuick, kTinyBias<Vec>>;
 
   static void apply(auto& rows, const RowParams& /*params*/) {
-    const Exp exp(rows.maximum());
+    const PerRow peaks = rows.maximum();
+    const Exp exp(peaks);
     const PerRow totals = exp.through([&](const auto& term) { return rows.sum_and_keep(term); });
-    const PerRow factors = for_each_row([](Vec total) { return 1.0f / total; }, totals);
-    rows.write_kept(exp, [&](auto of) { return [factor = of(factors)](Vec e) { return e * factor; }; });
+    if constexpr (kShowsLastBit) {
+      const PerRow tops = exp.at(peaks);
+      const PerRow shares = for_each_row([](auto... x) { return even_share(x...); }, totals, tops);
+      const PerRow factors = for_each_row([](auto... x) { return factor_to_reach(x...); }, shares, totals, tops);
+      rows.write_kept(exp, [&](auto of) {
+        return [factor = of(factors), share = of(shares)](Vec e) { return at_most(e * factor, share); };
+      });
+    } else {
+      const PerRow factors = for_each_row([](Vec total) { return 1.0f / total; }, totals);
+      rows.write_kept(exp, [&](auto of) { return [factor = of(factors)](Vec e) { return e * factor; }; });
+    }
+  }
+
+ private:
+  // A lone entry must come out as 1, and n equal ones as 1/n, which a product with 1/total can miss by a bit.
+  // This is 1/n where the total is n times the top term, and else infinity.
+  static Vec even_share(Vec total, Vec top) {
+    const Vec count = round_to_even(total / top);
+    return select(count * top == total, 1.0f / count, kInfinity);
+  }
+
+  // About 1/total, and enough to bring the top term up to an even share.
+  static Vec factor_to_reach(Vec share, Vec total, Vec top) {
+    const Mask is_even = share < kInfinity;
+    const Vec factor = select(is_even, share, 1.0f) / select(is_even, top, total);
+    return select(is_even & (top * factor < share), from_bits(bits(factor) + 1), factor);
   }
 };
 
 template <class T>
 struct Softmin : Softmax<T> {
+  static constexpr auto kName = "softmin";
   static Vec input(Vec x) { return -x; }
 };
 
 // (x - peak) - log Σ e^(x - peak). Neither part is positive, so nothing cancels.
 template <class T>
 struct LogSoftmax : RowFunction {
+  static constexpr auto kName = "log_softmax";
+
   static void apply(auto& rows, const RowParams& /*params*/) {
     const PerRow peaks = rows.maximum();
     const ScaledExp<T, Precision::kQuick> exp(peaks);
@@ -99,6 +133,7 @@ struct LogSoftmax : RowFunction {
 
 // From codes to codes. Their differences are exact, and the input's zero point drops out.
 struct SoftmaxOfCodes : RowFunction {
+  static constexpr auto kName = "softmax";
   static constexpr bool kKeepsTerms = true;
 
   static void apply(auto& rows, const RowParams& params) {
@@ -121,5 +156,8 @@ struct SoftmaxOfCodes : RowFunction {
     });
   }
 };
+
+template <class T>
+using Softmaxes = List<Softmax<T>, LogSoftmax<T>, Softmin<T>>;
 
 }  // namespace act::ACT_ISA

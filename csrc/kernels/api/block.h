@@ -26,6 +26,8 @@ inline constexpr std::size_t kNarrowTypeCount = 3;
 struct Stream {
   std::byte* data;
   std::ptrdiff_t row_stride;  // in bytes
+  // One element stands for its whole row. Only programs take such a stream.
+  bool is_repeated = false;
 };
 
 // A rectangle of elements. An output may be an input too, but may not partly overlap one.

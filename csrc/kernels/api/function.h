@@ -35,11 +35,11 @@ struct Traits {
   bool flushes_subnormals = false;
   // Every result fits the input's type, so 16-bit kernels need not round.
   bool never_rounds = false;
-  // It is discontinuous, so a rounding error in its input can move its result far.
-  bool jumps = false;
-  // The operator for f(gate)·up, if there is a kernel for that too.
+  // The operator for f(gate)·up, if there is one. It has a backward kernel.
   const char* gate = nullptr;
   Saves saves = Saves::kInput;
+  // Conv nets put it after a BatchNorm, so that pair is worth two more loops. See units/fused.cpp.
+  bool follows_norms = false;
   // If not, Params are as the caller gave them, and the function rounds what it derives from them.
   bool rounds_parameters = true;
 };
@@ -57,6 +57,10 @@ struct Function {
   bool (*vectorizes)(Params);
   // Whether a derivative from the output, if there is one, is right for these parameters.
   bool (*output_suffices)(Params);
+  // Whether it is discontinuous, so that a rounding error in its input can move its result far.
+  bool (*jumps)(Params);
+  // If it is not: a bound on the size of its slope for |x| <= reach.
+  double (*steepest)(Params, double reach);
 };
 
 // A step of a chain that combines the running value with a second one.

@@ -7,7 +7,6 @@ namespace act {
 
 struct FunctionKernels {
   Kernel forward;               // y = f(x)
-  Kernel gate;                  // y = f(gate)·up; null unless Traits::gate, and in float64
   Kernel backward;              // from (grad, x), or null
   Kernel backward_from_output;  // from (grad, y), or null
   Kernel gate_backward;         // the gate's gradient from (grad, gate, up), or null
@@ -56,17 +55,21 @@ struct StepKernels {
   const BinaryKernels* binaries;                        // by Binary::index
   Kernel where;                                         // condition != 0 ? x : other
   Kernel sum;                                           // x + first·(other - second)
-  Kernel dequantize[3];                                 // first·(code - second), by Type from kUInt8
+  Kernel dequantize[4];                                 // first·(code - second), by Type from kUInt8
   void (*quantize[2])(const Block&, const Quantizer&);  // to codes of 1 and 2 bytes
+  // The bits of the largest |x| as a float32, which put a NaN above all. By float Type, and last for int32.
+  std::int32_t (*largest_bits[kNarrowTypeCount + 1])(const Block&);
 };
 
-struct RowKernels;  // in rows.h
+struct RowKernels;    // in rows.h
+struct FusedKernels;  // in fused.h
 
 struct KernelSet {
   const FloatKernels* floats[kFloatTypeCount];
   const TableKernels* tables;
   const StepKernels* steps;
   const RowKernels* rows;
+  const FusedKernels* fused;
 };
 
 }  // namespace act

@@ -32,20 +32,15 @@ struct RowParams {
 // One kernel for each Direction. The streams are the output and the input.
 struct RowKernel {
   using Run = void (*)(const Block&, const RowParams&);
+  const char* name;
   Run run[2];
   // From this length on, RowParams::terms saves computing each exponential along a row twice.
   std::size_t wants_terms_from;
 };
 
-struct FloatRowKernels {
-  RowKernel softmax;
-  RowKernel log_softmax;
-  RowKernel softmin;
-  RowKernel rms_norm;
-};
-
 struct RowKernels {
-  FloatRowKernels floats[kNarrowTypeCount];
+  std::size_t count;
+  const RowKernel* floats[kNarrowTypeCount];
   RowKernel softmax_of_codes[2];  // by Type from kUInt8, to 8-bit codes of either sign
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/math/coefficients.h"
+#include "kernels/math/tiny.h"
 
 namespace act::ACT_ISA {
 
@@ -15,6 +16,13 @@ template <class V>
 inline constexpr auto kExpZero = by_width<V>(-88, -709);
 template <class V>
 inline constexpr auto kExpInfinite = by_width<V>(88.9, 709.9);
+
+// Down to here, even half of e^x is a normal number.
+template <class V>
+inline constexpr auto kExpTiny = by_width<V>(-85, -705);
+// What a factor of 2^kTinyBias adds to exp's range.
+template <class V>
+inline constexpr auto kTinyReach = static_cast<V::Real>(kTinyBias<V> * kLn2);
 
 // Relative errors, in halves of the step at 1: about 3 for kQuick, and under 1.7 for kPrecise.
 enum class Precision : std::uint8_t { kQuick, kPrecise };
@@ -68,9 +76,29 @@ V exp2_of_fraction(V shifted) {
   }
 }
 
-// 2^(a·b + kBias) + kAddend. `refine` may add to the rest r what the product a·b leaves out.
+template <class V>
+constexpr V::Real two_to(int exponent) {
+  return bit_cast<typename V::Real>(static_cast<V::Word>(V::kExponentBias + exponent) << V::kMantissaBits);
+}
+
+// 2^(a·b + bias) is the product of these. `refine` may add to the rest r what the product a·b leaves out.
+template <Precision kPrecision, class V>
+struct Exp2Factors {
+  V mantissa;
+  V power;
+
+  Exp2Factors(V a, V b, V bias, auto refine) {
+    const V shift = kExponentShift<V> + bias;
+    const V shifted = fma(a, b, shift);
+    mantissa = exp2_near_zero<kPrecision>(refine(fma(a, b, shift - shifted)));
+    power = power_of_two(shifted);
+  }
+};
+
+// (2^(a·b) + kAddend)·2^kBias
 template <Precision kPrecision, int kBias, int kAddend, class V, class Refine>
 V exp2_of_product(V a, V b, Refine refine) {
+  constexpr auto kScaledAddend = kAddend * two_to<V>(kBias);
   if constexpr (kHasTables && kPrecision == Precision::kQuick) {
     // n is a multiple of 1/32, or of 1/16 in float64: its fraction picks a table entry.
     constexpr auto kShift = V::kRoundingShift / by_width<V>(32, 16);
@@ -80,12 +108,10 @@ V exp2_of_product(V a, V b, Refine refine) {
     const V step = exp2_of_fraction(shifted);
     const V mantissa = fma(step * r, polynomial(r, kExp2Step), step);
     const V power = times_exp2(mantissa, kBias == 0 ? n : n + kBias);
-    return kAddend == 0 ? power : power + kAddend;
+    return kAddend == 0 ? power : power + kScaledAddend;
   } else {
-    constexpr auto kShift = kExponentShift<V> + kBias;
-    const V shifted = fma(a, b, kShift);
-    const V mantissa = exp2_near_zero<kPrecision>(refine(fma(a, b, kShift - shifted)));
-    return kAddend == 0 ? mantissa * power_of_two(shifted) : fma(mantissa, power_of_two(shifted), kAddend);
+    const auto [mantissa, power] = Exp2Factors<kPrecision, V>(a, b, kBias, refine);
+    return kAddend == 0 ? mantissa * power : fma(mantissa, power, kScaledAddend);
   }
 }
 
@@ -104,15 +130,25 @@ V exp(V x, Rate<V> rate) {
   return detail::exp2_of_product<kPrecision, kBias, 0>(x, V(rate.high), [&](V r) { return fma(x, rate.low, r); });
 }
 
-// The same plus one, an addition that rides on the last multiplication.
+// The same with a bias for each lane.
+template <class V>
+V precise_exp(V x, Rate<V> rate, std::type_identity_t<V> bias) {
+  const auto refine = [&](V r) { return fma(x, rate.low, r); };
+  const auto [mantissa, power] = detail::Exp2Factors<Precision::kPrecise, V>(x, V(rate.high), bias, refine);
+  return mantissa * power;
+}
+
+// 1 + 2^(a·b). The addition rides on the last multiplication.
 template <class V>
 V one_plus_exp2(V a, V b) {
   return detail::exp2_of_product<Precision::kQuick, 0, 1>(a, b, [](V r) { return r; });
 }
 
-template <class V>
+// (1 + e^(rate·x))·2^kBias
+template <int kBias = 0, class V>
 V one_plus_exp(V x, Rate<V> rate) {
-  return detail::exp2_of_product<Precision::kQuick, 0, 1>(x, V(rate.high), [&](V r) { return fma(x, rate.low, r); });
+  return detail::exp2_of_product<Precision::kQuick, kBias, 1>(x, V(rate.high),
+                                                              [&](V r) { return fma(x, rate.low, r); });
 }
 
 // Below this, e^x - 1 rounds to -1.

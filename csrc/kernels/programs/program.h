@@ -1,5 +1,5 @@
-// A list of steps applied to a running value, between a decoded input and an encoded output.
-// Chains are programs, and so is a single function on quantized values.
+// A list of steps between decoded inputs and an encoded output, which is the last step's result.
+// Formulas are programs. So are chains, whose steps each take the result before, and single functions on codes.
 #pragma once
 
 #include <span>
@@ -8,28 +8,52 @@
 
 namespace act {
 
-struct Step {
+inline constexpr std::size_t kMostSteps = 64;
+
+// Where a step takes a value from.
+struct Source {
   enum Kind : std::uint8_t {
-    kFunction,      // r = function(r; arguments)
-    kWithConstant,  // r = binary(r, arguments[0])
-    kWithOperand,   // r = binary(r, the next operand)
-    kWhere,         // r = the next operand ? r : the one after
-    kSum,           // r += arguments[0]·(accumulator - arguments[1])
+    kNone,
+    kPrevious,  // the step before, or for the first step the input
+    kStep,
+    kStream,
+    kNumber,  // one of the step's own arguments
+  };
+
+  Kind kind = kNone;
+  std::uint8_t index = 0;
+};
+
+struct Step {
+  // For the sources a, b, c and d:
+  enum Kind : std::uint8_t {
+    kFunction,   // function(a; arguments)
+    kBinary,     // binary(a, b)
+    kWhere,      // b ? a : c
+    kSum,        // a + arguments[0]·(b - arguments[1])
+    kNormalize,  // (a - b)·c + d
+    kRound,      // a, rounded to `type`
   };
 
   Kind kind;
   const Function* function = nullptr;
   const Binary* binary = nullptr;
   double arguments[kMaxParameters] = {};
+  Source sources[4] = {{Source::kPrevious}};
+  Type type = kFloat32;
+  // Stock would overwrite a, and so keep its layout.
+  bool is_in_place = false;
+
+  bool jumps() const { return function != nullptr ? function->jumps(params()) : binary != nullptr && binary->jumps; }
 
   // As the kernels of this type take them.
-  Params params(Type type = kFloat32) const {
-    if (type == kFloat64 || (function != nullptr && !function->traits.rounds_parameters)) {
+  Params params(Type held_as = kFloat32) const {
+    if (held_as == kFloat64 || (function != nullptr && !function->traits.rounds_parameters)) {
       return {arguments[0], arguments[1]};
     }
     return {static_cast<float>(arguments[0]), static_cast<float>(arguments[1])};
   }
-  Unary unary(Type type = kFloat32) const { return {function, params(type)}; }
+  Unary unary(Type held_as = kFloat32) const { return {function, params(held_as)}; }
 };
 
 // How elements stand for numbers. An integer code q stands for (q - zero_point)·scale.
@@ -51,21 +75,10 @@ struct Program {
   const Encoding& input() const { return encodings[1]; }
 };
 
-// The most elements that the two functions below take in a block, which must be a single row.
-// Every step then finds its data in L1.
+// The most elements in a block that goes through buffers. Every step then finds its data in L1.
 inline constexpr std::size_t kProgramBlock = 1024;
 
-// One step on float32 needs no buffer, so run_in_float32() takes more of it at once.
-inline constexpr std::size_t kLongestBlock = 4 * kProgramBlock;
-std::int64_t longest_block(const Program& program);
-
-// Whether float32 arithmetic is fine enough for the program's scales and steps.
-bool fits_float32(const Program& program);
-
-// On the vector kernels.
-void run_in_float32(const Program& program, const Block& block);
-
-// By the definitions: slow, but exact, and the same on every CPU.
+// A chain, by the definitions: slow, but exact, and the same on every CPU. The block is one row.
 void run_in_float64(const Program& program, const Block& block);
 
 }  // namespace act

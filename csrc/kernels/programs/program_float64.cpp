@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 
 #include "kernels/programs/program.h"
 #include "kernels/runtime/isa.h"
@@ -75,7 +76,6 @@ void run_in_float64(const Program& program, const Block& block) {
   };
 
   read(1, value);
-  std::size_t next_operand = 2;
   for (const Step& step : program.steps) {
     const Params params = step.params();
     switch (step.kind) {
@@ -83,27 +83,27 @@ void run_in_float64(const Program& program, const Block& block) {
         std::transform(value.begin(), value.end(), value.begin(),
                        [&](double x) { return step.function->exact(x, params); });
         break;
-      case Step::kWithConstant:
-        std::fill(other.begin(), other.end(), params.first);
-        step.binary->exact(value.data(), other.data(), count);
-        break;
-      case Step::kWithOperand:
-        read(next_operand++, other);
+      case Step::kBinary:
+        step.sources[1].kind == Source::kNumber ? std::fill(other.begin(), other.end(), params.first)
+                                                : read(step.sources[1].index, other);
         step.binary->exact(value.data(), other.data(), count);
         break;
       case Step::kWhere:
-        read(next_operand++, condition);
-        read(next_operand++, other);
+        read(step.sources[1].index, condition);
+        read(step.sources[2].index, other);
         for (std::size_t i = 0; i < count; ++i) {
           value[i] = condition[i] != 0 ? value[i] : other[i];
         }
         break;
       case Step::kSum:
-        read(program.encodings.size() - 1, other);
+        read(step.sources[1].index, other);
         for (std::size_t i = 0; i < count; ++i) {
           value[i] += params.first * (other[i] - params.second);
         }
         break;
+      case Step::kNormalize:
+      case Step::kRound:
+        throw std::logic_error("a chain has no such step");
     }
   }
   encode(program.output(), value, block.streams[0].data);

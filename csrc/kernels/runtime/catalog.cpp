@@ -13,8 +13,8 @@ namespace {
 template <class... F>
 constexpr auto describe(ACT_ISA::List<F...> /*list*/) {
   std::size_t index = 0;
-  return std::array{
-      Function{F::kTraits, index++, F::exact, F::exact, F::objection, F::vectorizes, F::output_suffices}...};
+  return std::array{Function{F::kTraits, index++, F::exact, F::exact, F::objection, F::vectorizes, F::output_suffices,
+                             F::jumps, F::steepest}...};
 }
 
 template <class B>

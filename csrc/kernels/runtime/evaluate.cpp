@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cfenv>
+#include <span>
 
 #include "kernels/runtime/isa.h"
 
@@ -47,6 +48,12 @@ void evaluate_in_long_double(const Unary& unary, const Block& block) {
 
 const FunctionKernels& kernels_of(const Function& function, Type type) {
   return kernels().floats[type]->functions[function.index];
+}
+
+const RowKernel* row_kernel(std::string_view name, Type type) {
+  const std::span all(kernels().rows->floats[type], kernels().rows->count);
+  const auto found = std::ranges::find(all, name, &RowKernel::name);
+  return found == all.end() ? nullptr : &*found;
 }
 
 void evaluate(const Unary& unary, Type type, const Block& block) {

@@ -1,8 +1,10 @@
 // Applies a function to a block of floats on the active instruction set.
 #pragma once
 
+#include <string_view>
+
 #include "kernels/api/function.h"
-#include "kernels/api/kernel_set.h"
+#include "kernels/api/rows.h"
 
 namespace act {
 
@@ -17,6 +19,9 @@ struct Unary {
 };
 
 const FunctionKernels& kernels_of(const Function& function, Type type);
+
+// Null if no function of a row has that name.
+const RowKernel* row_kernel(std::string_view name, Type type);
 
 void evaluate(const Unary& unary, Type type, const Block& block);
 

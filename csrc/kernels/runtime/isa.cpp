@@ -22,12 +22,14 @@ namespace act {
   extern const FloatKernels kFloat64Kernels;                                     \
   extern const TableKernels kTableKernels;                                       \
   extern const StepKernels kStepKernels;                                         \
+  extern const FusedKernels kFusedKernels;                                       \
   extern const RowKernels kRowKernels;                                           \
   [[maybe_unused]] constexpr KernelSet kAll = {                                  \
       {&kFloat32Kernels, &kFloat16Kernels, &kBFloat16Kernels, &kFloat64Kernels}, \
       &kTableKernels,                                                            \
       &kStepKernels,                                                             \
-      &kRowKernels};                                                             \
+      &kRowKernels,                                                              \
+      &kFusedKernels};                                                           \
   }
 
 ACT_DECLARE_UNITS(portable)
@@ -41,7 +43,8 @@ constexpr KernelSet kAll = {
     {&avx512::kFloat32Kernels, &avx512::kFloat16Kernels, &avx512::kBFloat16Kernels, &avx512::kFloat64Kernels},
     &kTableKernels,
     &avx512::kStepKernels,
-    &avx512::kRowKernels};
+    &avx512::kRowKernels,
+    &avx512::kFusedKernels};
 }  // namespace avx512_vbmi
 namespace avx512_bf16 {
 extern const FloatKernels kBFloat16Kernels;
@@ -49,7 +52,8 @@ constexpr KernelSet kAll = {
     {&avx512::kFloat32Kernels, &avx512::kFloat16Kernels, &kBFloat16Kernels, &avx512::kFloat64Kernels},
     &avx512_vbmi::kTableKernels,
     &avx512::kStepKernels,
-    &avx512::kRowKernels};
+    &avx512::kRowKernels,
+    &avx512::kFusedKernels};
 }  // namespace avx512_bf16
 #endif
 #ifdef __aarch64__

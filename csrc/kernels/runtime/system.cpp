@@ -4,10 +4,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#include <sys/syscall.h>
-#endif
 #ifdef ACT_HAS_SVE
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -34,25 +30,9 @@ bool malloc_is_glibcs() {
   return holds;
 }
 
-bool has_workers_heap() {
-  // glibc 2.28, on which torch's wheels run, has no gettid().
-  thread_local const bool is_worker = syscall(SYS_gettid) != getpid();
-  return is_worker;
-}
-
-void set_heap_limits(int largest_block, int free_top) {
-  mallopt(M_MMAP_THRESHOLD, largest_block);
-  mallopt(M_TRIM_THRESHOLD, free_top);
-}
-
-void trim_heap() { malloc_trim(0); }
-
 void advise_huge_pages(void* data, std::size_t bytes) { madvise(data, bytes, MADV_HUGEPAGE); }
 #else
 bool malloc_is_glibcs() { return false; }
-bool has_workers_heap() { return false; }
-void set_heap_limits(int /*largest_block*/, int /*free_top*/) {}
-void trim_heap() {}
 void advise_huge_pages(void* /*data*/, std::size_t /*bytes*/) {}
 #endif
 

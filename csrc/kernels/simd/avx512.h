@@ -19,6 +19,8 @@ inline Vec at_most(Vec x, Vec bound) { return _mm512_min_ps(bound.raw, x.raw); }
 inline Vec64 at_least(Vec64 x, Vec64 bound) { return _mm512_max_pd(bound.raw, x.raw); }
 inline Vec64 at_most(Vec64 x, Vec64 bound) { return _mm512_min_pd(bound.raw, x.raw); }
 
+inline bool any(Mask mask) { return _mm512_movepi32_mask(bit_cast<__m512i>(mask)) != 0; }
+
 inline Vec sqrt(Vec x) { return _mm512_sqrt_ps(x.raw); }
 inline Vec64 sqrt(Vec64 x) { return _mm512_sqrt_pd(x.raw); }
 inline Vec round_to_even(Vec x) { return _mm512_roundscale_ps(x.raw, kQuietlyToNearest); }

@@ -8,6 +8,8 @@ namespace act::ACT_ISA {
 inline float32x4_t native(Vec x) { return bit_cast<float32x4_t>(x.raw); }
 inline Vec vec(float32x4_t x) { return bit_cast<Floats>(x); }
 
+inline bool any(Mask mask) { return vmaxvq_u32(bit_cast<uint32x4_t>(mask)) != 0; }
+
 inline Vec fma(Vec a, Vec b, Vec c) { return vec(vfmaq_f32(native(c), native(a), native(b))); }
 inline Vec at_least(Vec x, Vec bound) { return vec(vmaxq_f32(native(x), native(bound))); }
 inline Vec at_most(Vec x, Vec bound) { return vec(vminq_f32(native(x), native(bound))); }

@@ -51,11 +51,17 @@ inline Vec64 fma(Vec64 a, Vec64 b, Vec64 c) {
 }
 #endif
 
-// A NaN in x comes through both of these. The bound may be NaN only where x is.
+// A NaN in x comes through both of these. A NaN bound gives x or NaN.
 inline Vec at_least(Vec x, Vec bound) { return select(x < bound, bound, x); }
 inline Vec at_most(Vec x, Vec bound) { return select(x > bound, bound, x); }
 inline Vec64 at_least(Vec64 x, Vec64 bound) { return select(x < bound, bound, x); }
 inline Vec64 at_most(Vec64 x, Vec64 bound) { return select(x > bound, bound, x); }
+
+// Whether a comparison holds in some lane.
+inline bool any(Mask mask) {
+  const auto words = bit_cast<Bits64>(mask);
+  return (words[0] | words[1]) != 0;
+}
 
 inline Vec sqrt(Vec x) {
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
@@ -108,11 +114,12 @@ inline Bits to_float16(Vec x) {
 
 }  // namespace detail
 
-inline Pair load(const Float16* from) {
+// These two are too long to repeat in every loop.
+[[gnu::noinline]] inline Pair load(const Float16* from) {
   return {detail::from_float16(detail::load_widened(from)), detail::from_float16(detail::load_widened(from + kLanes))};
 }
 
-inline void store(Float16* to, Pair x) {
+[[gnu::noinline]] inline void store(Float16* to, Pair x) {
   detail::store_narrowed(to, detail::to_float16(x.low));
   detail::store_narrowed(to + kLanes, detail::to_float16(x.high));
 }
@@ -163,5 +170,9 @@ inline void copy_short(void* to, const void* from, std::size_t size) {
 
 // While one lives, subnormal operands and results may count as zero. See Note [Subnormals].
 struct FlushSubnormals {};
+// Says whether that would have made a difference. See Note [Subnormals beside a function].
+struct WatchSubnormals {
+  static bool has_seen_any() { return false; }
+};
 
 }  // namespace act::ACT_ISA

@@ -7,16 +7,6 @@
 
 namespace act::ACT_ISA {
 
-inline bool any(Mask mask) {
-  const auto words = bit_cast<Register<std::uint64_t>>(mask);
-  std::uint64_t all = 0;
-#pragma GCC unroll 8
-  for (std::size_t word = 0; word < kLanes / 2; ++word) {
-    all |= words[word];
-  }
-  return all != 0;
-}
-
 // The largest value in each lane. A NaN may or may not come through.
 struct Maximum {
   static constexpr double kNeutral = -kInfinity;

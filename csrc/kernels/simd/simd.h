@@ -21,6 +21,8 @@ inline void store(double* to, PairOf<Vec64> x) {
 
 inline Pair load(const float* from) { return {read<Floats>(from), read<Floats>(from + kLanes)}; }
 
+inline Pair load(const std::int32_t* from) { return {to_float(read<Ints>(from)), to_float(read<Ints>(from + kLanes))}; }
+
 inline void store(float* to, Pair x) {
   write(to, x.low.raw);
   write(to + kLanes, x.high.raw);

@@ -20,6 +20,8 @@ inline svfloat32_t native(Vec x) { return bit_cast<SveFloats>(x.raw); }
 inline svuint32_t native(Bits x) { return bit_cast<SveBits>(x); }
 inline Vec vec(SveFloats x) { return bit_cast<Floats>(x); }
 
+inline bool any(Mask mask) { return svptest_any(all(), svcmpne_n_u32(all(), native(bit_cast<Bits>(mask)), 0)); }
+
 inline Vec fma(Vec a, Vec b, Vec c) { return vec(svmad_f32_x(all(), native(a), native(b), native(c))); }
 inline Vec at_least(Vec x, Vec bound) { return vec(svmax_f32_x(all(), native(x), native(bound))); }
 inline Vec at_most(Vec x, Vec bound) { return vec(svmin_f32_x(all(), native(x), native(bound))); }

@@ -13,7 +13,7 @@ class DownColumns {
   [[gnu::flatten, gnu::noinline]] static void run(const Block& block, const RowParams& params) {
     DownColumns rows(block, params);
     const std::size_t group =
-        kCanKeep && kKeptTerms / block.rows < kMostRows ? kKeptTerms / block.rows / kPairLanes * kPairLanes : kMostRows;
+        kCanKeep && block.rows * kMostRows > kKeptTerms ? kKeptTerms / block.rows / kPairLanes * kPairLanes : kMostRows;
     for (std::size_t first = 0; first < block.columns; first += group) {
       rows.enter(block, first, block.columns - first < group ? block.columns - first : group);
       F::apply(rows, params);

@@ -41,12 +41,6 @@ class FloatUnit<T, List<Functions...>> {
     });
   }
 
-  // Subnormals are kept, since `up` may be large enough to make them matter.
-  template <class F>
-  static void gate(const Block& block, Params params) {
-    with_formula<F, V>(params, [&](auto formula) { map<T, T, T>(block, [=](V x, V up) { return formula(x) * up; }); });
-  }
-
   template <class F>
   static void backward(const Block& block, Params params) {
     with_formula<F, V>(
@@ -78,7 +72,6 @@ class FloatUnit<T, List<Functions...>> {
       kernels.backward_from_output = backward_from_output<F>;
     }
     if constexpr (F::kTraits.gate != nullptr && kIsFloat32<V>) {
-      kernels.gate = gate<F>;
       kernels.gate_backward = gate_backward<F>;
     }
     return kernels;

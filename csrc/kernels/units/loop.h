@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kernels/simd/simd.h"
+#include "kernels/math/tiny.h"
 
 namespace act::ACT_ISA {
 
@@ -16,6 +16,10 @@ T* row_of(Stream stream, std::size_t row) {
 // Marks a formula so short that memory sets the pace. Prefetching would only slow it.
 template <class Formula>
 struct MemoryBound : Formula {};
+
+// Such a formula has a quicker form for inputs outside its tail. See Note [Tiny results].
+template <class Formula, class V>
+concept HasTail = requires(Formula formula) { formula.template tail<V>(); };
 
 namespace detail {
 
@@ -55,12 +59,29 @@ void prefetch_two_pairs(const T* from) {
   }
 }
 
-// Four registers are in flight at once, since a formula is one long chain of dependent steps.
-// The ragged end goes through a buffer, so every element meets the same instructions.
-template <class Formula, class Out, class... In>
-void map_row(const Formula& formula, std::size_t count, bool prefetches, Out* out, const In*... in) {
-  constexpr std::size_t kWidth = kStep<Out>;
+template <class Out>
+void apply_to_two_pairs(const auto& formula, Out* out, const auto*... in) {
   const auto apply = [&](auto... x) { return PairOf<VectorFor<Out>>{formula(x.low...), formula(x.high...)}; };
+  const auto first = apply(load(in)...);
+  const auto second = apply(load(in + kStep<Out>)...);
+  store(out, first);
+  store(out + kStep<Out>, second);
+}
+
+template <class In>
+bool meets_tail(const auto& formula, const In* in) {
+  const auto first = load(in);
+  const auto second = load(in + kStep<In>);
+  return formula.template tail<VectorFor<In>>().contains_any(first.low, first.high, second.low, second.high);
+}
+
+// Four registers are in flight at once, since a formula is one long chain of dependent steps.
+// The ragged end goes through a buffer, so every element gets the same bits.
+template <class Formula, class Out, class... In>
+void map_row(const Formula& formula, std::size_t count, bool prefetches, Out* usual_out, const In*... in) {
+  constexpr std::size_t kWidth = kStep<Out>;
+  constexpr bool kMustNotFlush = HasTail<Formula, VectorFor<Out>> && std::is_same_v<Out, FlushedBFloat16>;
+  auto* out = reinterpret_cast<std::conditional_t<kMustNotFlush, BFloat16, Out>*>(usual_out);
   // Not past the row, since what follows may be another thread's to write.
   const std::size_t prefetch_end = prefetches ? count : 0;
   std::size_t i = 0;
@@ -69,11 +90,15 @@ void map_row(const Formula& formula, std::size_t count, bool prefetches, Out* ou
       prefetch_two_pairs(out + ahead);
       (prefetch_two_pairs(in + ahead), ...);
     }
-    const auto first = apply(load(in + i)...);
-    const auto second = apply(load(in + i + kWidth)...);
-    store(out + i, first);
-    store(out + i + kWidth, second);
+    if constexpr (HasTail<Formula, VectorFor<Out>>) {
+      if (!meets_tail(formula, (in + i)...)) [[likely]] {
+        apply_to_two_pairs([&](VectorFor<Out> x) { return formula.usual(x); }, usual_out + i, (in + i)...);
+        continue;
+      }
+    }
+    apply_to_two_pairs(formula, out + i, (in + i)...);
   }
+  const auto apply = [&](auto... x) { return PairOf<VectorFor<Out>>{formula(x.low...), formula(x.high...)}; };
   for (; i < count; i += kWidth) {
     const std::size_t left = count - i;
     const bool whole = left >= kWidth;

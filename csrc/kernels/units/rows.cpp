@@ -8,19 +8,23 @@ namespace act::ACT_ISA {
 namespace {
 
 template <class F, class Out, class In = Out>
-constexpr RowKernel kKernel = {{along_rows<F, Out, In>, down_columns<F, Out, In>},
+constexpr RowKernel kKernel = {F::kName,
+                               {along_rows<F, Out, In>, down_columns<F, Out, In>},
                                F::kKeepsTerms && !std::is_same_v<Out, float> ? kKeptTerms + 1 : SIZE_MAX};
 
-template <class T>
-constexpr FloatRowKernels kFloatKernels = {.softmax = kKernel<Softmax<T>, T>,
-                                           .log_softmax = kKernel<LogSoftmax<T>, T>,
-                                           .softmin = kKernel<Softmin<T>, T>,
-                                           .rms_norm = kKernel<RmsNorm, T>};
+template <class T, class = decltype(Softmaxes<T>() + Norms())>
+struct Table;
+
+template <class T, class... F>
+struct Table<T, List<F...>> {
+  static constexpr RowKernel kAll[] = {kKernel<F, T>...};
+};
 
 }  // namespace
 
 extern constinit const RowKernels kRowKernels = {
-    .floats = {kFloatKernels<float>, kFloatKernels<Float16>, kFloatKernels<BFloat16>},
+    .count = sizeof Table<float>::kAll / sizeof(RowKernel),
+    .floats = {Table<float>::kAll, Table<Float16>::kAll, Table<BFloat16>::kAll},
     .softmax_of_codes = {kKernel<SoftmaxOfCodes, std::uint8_t>, kKernel<SoftmaxOfCodes, std::uint8_t, std::int8_t>},
 };
 

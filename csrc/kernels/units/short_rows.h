@@ -11,7 +11,7 @@ class TurnedRows {
  public:
   explicit TurnedRows(std::size_t length) : length_(length) {}
 
-  // Holds the rows in whole pairs; the last row fills what is left of them.
+  // Holds the rows in whole pairs; zeros fill what is left of them.
   template <class In>
   [[gnu::flatten, gnu::noinline]] void take(Stream in, std::size_t count, const In* limit) {
     count_ = count;
@@ -27,11 +27,15 @@ class TurnedRows {
       };
       if (first + kLanes <= count && has_pair(row_of<const In>(in, first + kLanes - 1), limit)) [[likely]] {
         turn([&](std::size_t row) { return load(row_of<const In>(in, first + row)); });
+      } else if (first >= count) {
+        for (std::size_t i = 0; i < length; ++i) {
+          write(&values_[i][first], Floats{});
+        }
       } else {
         alignas(Floats) float staged[kLanes][kPairLanes];
         for (std::size_t row = 0; row < kLanes; ++row) {
           store(staged[row],
-                load_some(row_of<const In>(in, first + row < count ? first + row : count - 1), length, limit));
+                first + row < count ? load_some(row_of<const In>(in, first + row), length, limit) : Pair{0.0f, 0.0f});
         }
         turn([&](std::size_t row) { return load(staged[row]); });
       }
@@ -61,6 +65,18 @@ class TurnedRows {
     }
   }
 
+  // A classifier's one row of logits waits on every step, and transposing is many steps.
+  void apply_to_one(RowKernel::Run kernel, const RowParams& params, float* out, const float* in) {
+    count_ = 1;
+    for (std::size_t i = 0; i < length_; ++i) {
+      store(values_[i], {in[i], in[i]});
+    }
+    apply(kernel, params);
+    for (std::size_t i = 0; i < length_; ++i) {
+      out[i] = values_[i][0];
+    }
+  }
+
   // Runs a kernel down the columns, in place.
   void apply(RowKernel::Run kernel, const RowParams& params) {
     const Stream own = {reinterpret_cast<std::byte*>(values_), sizeof values_[0]};
@@ -82,6 +98,10 @@ void short_rows(RowKernel::Run down_float32, const Block& block, const RowParams
   const Stream in = block.streams[1];
   const bool adjoin = row_of<Out>(out, 1) == row_of<Out>(out, 0) + block.columns;
   TurnedRows rows(block.columns);
+  if (std::is_same_v<Out, float> && std::is_same_v<In, float> && block.rows == 1) {
+    rows.apply_to_one(down_float32, params, row_of<float>(out, 0), row_of<const float>(in, 0));
+    return;
+  }
   for (std::size_t first = 0; first < block.rows; first += kMostRows) {
     const std::size_t end = block.rows - first > kMostRows ? first + kMostRows : block.rows;
     rows.take({row_of<std::byte>(in, first), in.row_stride}, end - first, end_of_input<In>(block));

@@ -38,6 +38,29 @@ void dequantize(const Block& block, Params params) {
   map<float, T>(block, [=](Vec code) { return (code - params.second) * params.first; });
 }
 
+template <class T>
+[[gnu::flatten]] std::int32_t largest_bits(const Block& block) {
+  const auto larger = [](auto a, auto b) { return a > b ? a : b; };
+  Ints found = {};
+  const auto note = [&](Pair x) {
+    found = larger(found, larger(bit_cast<Ints>(abs(x.low)), bit_cast<Ints>(abs(x.high))));
+  };
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    const T* values = row_of<const T>(block.streams[0], row);
+    const std::size_t whole = block.columns - (block.columns % kPairLanes);
+    for (std::size_t i = 0; i < whole; i += kPairLanes) {
+      note(load(values + i));
+    }
+    note(detail::load_short(values + whole, block.columns - whole));
+  }
+  std::int32_t all = 0;
+#pragma GCC unroll 16
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    all = larger(all, found[lane]);
+  }
+  return all;
+}
+
 // The shift rounds the exact product, and leaves the code in the low bits. The zero point is added
 // afterwards, since an odd one would send ties the other way.
 template <class T>
@@ -56,8 +79,10 @@ extern constinit const StepKernels kStepKernels = {
     .binaries = BinaryTable<Binaries>::kKernels,
     .where = where,
     .sum = sum,
-    .dequantize = {dequantize<std::uint8_t>, dequantize<std::int8_t>, dequantize<std::int16_t>},
+    .dequantize = {dequantize<std::uint8_t>, dequantize<std::int8_t>, dequantize<std::int16_t>,
+                   dequantize<std::int32_t>},
     .quantize = {quantize<std::uint8_t>, quantize<std::uint16_t>},
+    .largest_bits = {largest_bits<float>, largest_bits<Float16>, largest_bits<BFloat16>, largest_bits<std::int32_t>},
 };
 
 }  // namespace act::ACT_ISA

@@ -1,12 +1,14 @@
 #include "ops/dispatch/autograd.h"
 
 #include <ATen/TensorSubclassLikeUtils.h>
+#include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
 
+#include "ops/dispatch/passes.h"
 #include "ops/dispatch/stock_only.h"
 
 namespace act {
@@ -31,6 +33,15 @@ const Plan& unbox(const at::Tensor& tensor) {
   const auto* plan = tensor.storage().data_ptr().cast_context<Plan>(delete_plan);
   TORCH_INTERNAL_ASSERT(plan != nullptr);
   return *plan;
+}
+
+// A user's mode may cover just one pass of a checkpoint, and both passes must run the same kernels. So there it gets
+// to see our operators. A compiler's or a tracer's mode covers both.
+bool mode_needs_stock_operators() {
+  using Modes = c10::impl::TorchDispatchModeTLS;
+  using Key = c10::impl::TorchDispatchModeKey;
+  return c10::impl::dispatch_mode_enabled() && (Pass().hook_count == 0 || Modes::get_mode(Key::FAKE) ||
+                                                Modes::get_mode(Key::PROXY) || Modes::get_mode(Key::FUNCTIONAL));
 }
 
 }  // namespace
@@ -63,17 +74,19 @@ class NativeBackward : public torch::autograd::Function<NativeBackward> {
     const Derivative& derivative = *plan.derivative;
     const std::vector<at::Tensor> saved = context->get_saved_variables();
     const at::Tensor& grad = incoming.front();
-    const bool is_plain = !c10::GradMode::is_enabled() && suits_native_autograd(grad) &&
-                          std::all_of(saved.begin(), saved.end(), suits_native_autograd);
-    Gradients gradients = is_plain ? derivative.backward(grad, saved) : derivative.stock_backward(grad, saved);
+    const bool can_use_kernel = !c10::GradMode::is_enabled() && !c10::impl::dispatch_mode_enabled() &&
+                                suits_native_autograd(grad) &&
+                                std::all_of(saved.begin(), saved.end(), suits_native_autograd);
+    Gradients gradients = can_use_kernel ? derivative.backward(grad, saved) : derivative.stock_backward(grad, saved);
     gradients.resize(plan.input_count + 1);
     return gradients;
   }
 };
 
 bool suits_native_autograd(const at::Tensor& tensor) {
-  return tensor.is_cpu() && tensor.layout() == at::kStrided && !at::isTensorSubclassLike(tensor) && !tensor.is_neg() &&
-         !tensor._is_zerotensor() && !tensor._fw_grad(0).defined() &&
+  const bool is_subclass_like = !(tensor.key_set() & at::kTensorSubclassLike).empty();
+  return tensor.is_cpu() && tensor.layout() == at::kStrided && !is_subclass_like && !mode_needs_stock_operators() &&
+         !tensor.is_neg() && !tensor._is_zerotensor() && !tensor._fw_grad(0).defined() &&
          !c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerFrontMode) &&
          !c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerBackMode);
 }

@@ -25,7 +25,7 @@ class Derivative {
   virtual Gradients stock_backward(const at::Tensor& grad, at::TensorList saved) const = 0;
 };
 
-// False for tensors that carry a tangent, or belong to torch.func, a compiler or a dispatch mode.
+// False for tensors that carry a tangent, or belong to torch.func, a compiler or, outside checkpoints, a dispatch mode.
 bool suits_native_autograd(const at::Tensor& tensor);
 
 // Calls `forward`, which overwrites the first input if `in_place`, and gives its result a history.

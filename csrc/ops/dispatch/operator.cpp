@@ -18,9 +18,14 @@
 namespace act {
 namespace {
 
+struct Registry {
+  std::vector<const Operator*> in_order;
+  std::unordered_map<std::string_view, const Operator*> by_name;
+};
+
 // Never destroyed, since threads may outlive main().
-std::unordered_map<std::string_view, const Operator*>& operators() {
-  static auto& all = *new std::unordered_map<std::string_view, const Operator*>();
+Registry& registry() {
+  static auto& all = *new Registry();
   return all;
 }
 
@@ -303,15 +308,21 @@ void define_overload(torch::Library& library, const Operator& op, Form form, con
 }  // namespace
 
 bool is_tracked(const at::Tensor& tensor) {
-  return tensor.defined() && ((tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined());
+  return tensor.defined() && tensor.unsafeGetTensorImpl()->autograd_meta() != nullptr &&
+         ((tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined());
 }
 
-const Operator& operator_named(std::string_view name) { return *operators().at(name); }
+std::span<const Operator* const> operators() { return registry().in_order; }
+
+const Operator& operator_named(std::string_view name) { return *registry().by_name.at(name); }
 
 void define(torch::Library& library, const Operator& op) {
   if (op.overload.empty()) {
-    const auto* kept = new Operator(op);
-    operators().emplace(kept->name, kept);
+    TORCH_INTERNAL_ASSERT(operators().size() < kMostOperators);
+    auto* kept = new Operator(op);
+    kept->number = operators().size();
+    registry().in_order.push_back(kept);
+    registry().by_name.emplace(kept->name, kept);
   }
   const std::string suffix = op.overload.empty() ? "" : "." + op.overload;
   const std::string after_type = op.parameters.substr(std::string_view("Tensor").size());

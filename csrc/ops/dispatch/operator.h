@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -65,6 +66,10 @@ struct Operator {
   bool is_unary = false;
   // If not, there is no in-place form.
   bool keeps_shape = true;
+  // If not, its float kernels are for float32, float16 and bfloat16.
+  bool serves_float64 = false;
+  // Its place in operators(), which define() fills in.
+  std::size_t number = 0;
 };
 
 enum class Form : std::uint8_t { kFunctional, kInPlace, kOut };
@@ -72,7 +77,9 @@ enum class Form : std::uint8_t { kFunctional, kInPlace, kOut };
 // Defines NAME, NAME_ and NAME.out; or NAME.OVERLOAD, NAME_.OVERLOAD and NAME.OVERLOAD_out.
 void define(torch::Library& library, const Operator& op);
 
-// One that has been defined without an overload's name.
+// Those that have been defined without an overload's name.
+inline constexpr std::size_t kMostOperators = 64;
+std::span<const Operator* const> operators();
 const Operator& operator_named(std::string_view name);
 
 // Whether autograd follows the tensor at present, in either mode.

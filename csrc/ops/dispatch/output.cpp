@@ -1,12 +1,14 @@
 #include "ops/dispatch/output.h"
 
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty_like.h>
+#include <c10/core/CPUAllocator.h>
 
 #include <string_view>
 
-#include "ops/memory/allocators.h"
+#include "ops/memory/results.h"
 #include "ops/tensors/overlap.h"
 
 namespace act {
@@ -14,7 +16,10 @@ namespace {
 
 at::TensorBase allocate_on_cpu(const at::Tensor& input, at::ScalarType dtype, Strides strides) {
   constexpr c10::DispatchKeySet kCpu(c10::DispatchKey::CPU);
-  c10::Allocator* allocator = allocator_for(input.numel() * c10::elementSize(dtype));
+  // QNNPACK reads a few bytes around its input, so ATen gives quantized tensors this allocator's guard bytes.
+  const bool needs_guards = !at::isFloatingType(dtype) && at::globalContext().qEngine() == at::QEngine::QNNPACK;
+  c10::Allocator* allocator =
+      needs_guards ? c10::GetDefaultMobileCPUAllocator() : allocator_for(input.numel() * c10::elementSize(dtype));
   if (strides == Strides::kMemoryFormat) {
     return at::detail::empty_generic(input.sizes(), allocator, kCpu, dtype, input.suggest_memory_format());
   }
@@ -38,7 +43,7 @@ bool has_concrete_strides(const at::Tensor& tensor) {
 
 }  // namespace
 
-at::Tensor allocate_like(const at::Tensor& input, at::ScalarType dtype, Strides strides) {
+[[gnu::flatten]] at::Tensor allocate_like(const at::Tensor& input, at::ScalarType dtype, Strides strides) {
   if (input.is_cpu()) {
     return allocate_on_cpu(input, dtype, strides);
   }

@@ -4,10 +4,13 @@
 #include <ATen/ops/glu.h>
 
 #include "kernels/runtime/catalog.h"
+#include "kernels/runtime/fused.h"
 #include "ops/dispatch/autograd.h"
 #include "ops/programs/parameters.h"
+#include "ops/programs/vector_run.h"
 #include "ops/stock/stock.h"
 #include "ops/tensors/dtype.h"
+#include "ops/tensors/layout.h"
 #include "ops/tensors/traversal.h"
 
 namespace act {
@@ -16,13 +19,17 @@ namespace {
 // Both kernels run on each block while it is in L1, so memory is passed over once.
 void run_gate_backward(const Step& step, const at::Tensor& for_gate, const at::Tensor& for_up, const at::Tensor& grad,
                        const at::Tensor& gate, const at::Tensor& up) {
-  const FunctionKernels& function = kernels_of(*step.function, float_type(grad.scalar_type()));
+  const Type type = float_type(grad.scalar_type());
+  const FunctionKernels& function = kernels_of(*step.function, type);
   const auto run = [&](const Block& block) {
     const Stream* all = block.streams;
     const Stream to_gate[] = {all[0], all[2], all[3], all[4]};
-    const Stream to_up[] = {all[1], all[3], all[2]};
     function.gate_backward({block.rows, block.columns, to_gate}, step.params());
-    function.gate({block.rows, block.columns, to_up}, step.params());
+    FusedBlock to_up{block.rows, block.columns, {}};
+    for (const auto& [slot, stream] : {std::pair(kResult, all[1]), {kX, all[3]}, {kGate, all[2]}}) {
+      to_up.parts[slot] = {stream.data, stream.row_stride, form_of(type)};
+    }
+    run_fused(step.unary(), to_up, Subnormals::kKeep);
   };
   for_each_block({.operands = {&for_gate, &for_up, &grad, &gate, &up},
                   .cost = Cost::kHeavy,
@@ -52,6 +59,11 @@ class GateDerivative final : public Derivative {
   Step step_;
 };
 
+const Step& sigmoid_step() {
+  static const Step step{Step::kFunction, find_function("sigmoid")};
+  return step;
+}
+
 class GluDerivative final : public Derivative {
  public:
   explicit GluDerivative(std::int64_t dim) : dim_(dim) {}
@@ -61,8 +73,7 @@ class GluDerivative final : public Derivative {
       return whole.narrow(dim_, which * grad.size(dim_), grad.size(dim_));
     };
     const at::Tensor result = allocate_like(saved[0], grad.scalar_type());
-    run_gate_backward({Step::kFunction, find_function("sigmoid")}, half(result, 1), half(result, 0), grad,
-                      half(saved[0], 1), half(saved[0], 0));
+    run_gate_backward(sigmoid_step(), half(result, 1), half(result, 0), grad, half(saved[0], 1), half(saved[0], 0));
     return {result};
   }
 
@@ -74,10 +85,9 @@ class GluDerivative final : public Derivative {
   std::int64_t dim_;
 };
 
-class GateTask : public Task {
+class GateTask final : public Task {
  public:
-  GateTask(const Step& step, at::Tensor gate, at::Tensor up)
-      : step_(step), gate_(std::move(gate)), up_(std::move(up)) {}
+  GateTask(const Step& step, const at::Tensor& gate, const at::Tensor& up) : step_(step), gate_(gate), up_(up) {}
 
   ResultType result_type() const override {
     return {at::infer_size_symdimvector(gate_.sym_sizes(), up_.sym_sizes()), gate_.scalar_type(), gate_.device()};
@@ -97,9 +107,9 @@ class GateTask : public Task {
   }
 
   void run(const at::Tensor& out) const override {
-    const Kernel kernel = kernels_of(*step_.function, float_type(out.scalar_type())).gate;
-    for_each_block({.operands = {&out, &gate_, &up_}, .cost = step_.function->traits.cost},
-                   [&](const Block& block) { kernel(block, step_.params()); });
+    static const Step times_up{
+        .kind = Step::kBinary, .binary = find_binary("mul"), .sources = {{Source::kPrevious}, {Source::kStream, 2}}};
+    run_on_floats({step_, times_up}, {&out, &gate_, &up_});
   }
 
   std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override {
@@ -108,27 +118,50 @@ class GateTask : public Task {
 
  private:
   Step step_;
-  at::Tensor gate_;
-  at::Tensor up_;
+  const at::Tensor& gate_;
+  const at::Tensor& up_;
 };
 
 // The second half of the input gates the first.
-class GluTask final : public GateTask {
+class GluTask final : public Task {
  public:
-  GluTask(const at::Tensor& self, std::int64_t dim, const c10::SymInt& half)
-      : GateTask({Step::kFunction, find_function("sigmoid")}, self.narrow_symint(dim, half, half),
-                 self.narrow_symint(dim, 0, half)),
-        self_(self),
-        dim_(dim) {}
+  GluTask(const at::Tensor& self, std::int64_t dim) : self_(self), dim_(dim < 0 ? dim + self.dim() : dim) {}
+
+  ResultType result_type() const override {
+    ResultType result = ResultType::of(self_);
+    result.sizes[dim_] /= 2;
+    return result;
+  }
 
   at::Tensor stock() const override { return at::glu(self_, dim_); }
+  bool is_served() const override { return has_float_kernel(self_); }
+  at::Tensor allocate() const override { return allocate_like(half(1), self_.scalar_type()); }
+  void run(const at::Tensor& out) const override { GateTask(sigmoid_step(), half(1), half(0)).run(out); }
+
   std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override {
     return std::make_shared<GluDerivative>(dim_);
   }
 
  private:
+  const at::Tensor& half(std::int64_t which) const {
+    at::Tensor& view = halves_[which];
+    if (!view.defined()) {
+      const c10::SymInt size = self_.sym_size(dim_) / 2;
+      view = self_.is_cpu() ? narrow_quickly(which * size.expect_int(), size.expect_int())
+                            : self_.narrow_symint(dim_, size * which, size);
+    }
+    return view;
+  }
+
+  at::Tensor narrow_quickly(std::int64_t start, std::int64_t size) const {
+    at::DimVector sizes(self_.sizes());
+    sizes[dim_] = size;
+    return view_of(self_, sizes, self_.strides(), start * self_.stride(dim_));
+  }
+
   const at::Tensor& self_;
   std::int64_t dim_;
+  mutable at::Tensor halves_[2];
 };
 
 std::unique_ptr<Task> bind_glu(Arguments arguments, Label label) {
@@ -138,7 +171,7 @@ std::unique_ptr<Task> bind_glu(Arguments arguments, Label label) {
                     self.sym_sizes(), ", but is ", dim);
   TORCH_CHECK(self.sym_size(dim) % 2 == 0, label, "dim ", dim, " must have an even size, but the shape is ",
               self.sym_sizes());
-  return std::make_unique<GluTask>(self, dim, self.sym_size(dim) / 2);
+  return std::make_unique<GluTask>(self, dim);
 }
 
 bool broadcast_together(c10::SymIntArrayRef a, c10::SymIntArrayRef b) {

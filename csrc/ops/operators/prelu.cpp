@@ -72,7 +72,9 @@ std::unique_ptr<Task> bind_prelu(Arguments arguments, Label label) {
   const at::Tensor slopes =
       along_channels(self, weight.is_quantized() ? weight.dequantize() : weight.to(at::kFloat), label);
   return make_program_task({.input = self,
-                            .steps = {{.kind = Step::kWithOperand, .binary = find_binary("prelu")}},
+                            .steps = {{.kind = Step::kBinary,
+                                       .binary = find_binary("prelu"),
+                                       .sources = {{Source::kPrevious}, {Source::kStream, 2}}}},
                             .operands = {{slopes, {kFloat32}, 0}},
                             .quantization = quantization,
                             .is_exact = true},
@@ -101,7 +103,7 @@ void autocast_in_place(const c10::OperatorHandle& handle, c10::Stack* stack) {
 
 TORCH_LIBRARY_FRAGMENT(act, library) {
   const std::string parameters = "Tensor self, Tensor weight";
-  define(library, {"prelu", parameters, bind_prelu});
+  define(library, {.name = "prelu", .parameters = parameters, .bind = bind_prelu, .serves_float64 = true});
   define(library, {"prelu", parameters + Quantization::kSchema, bind_prelu, "quantized"});
   library.impl("prelu",
                torch::dispatch(c10::DispatchKey::AutocastCPU, torch::CppFunction::makeFromBoxedFunction<autocast>()));

@@ -9,6 +9,7 @@
 #include "kernels/runtime/isa.h"
 #include "ops/dispatch/output.h"
 #include "ops/tensors/dtype.h"
+#include "ops/tensors/layout.h"
 #include "ops/tensors/rows.h"
 
 namespace act {
@@ -24,7 +25,7 @@ class Weights {
     tensor_ = weight.contiguous();
     const Type type = float_type(tensor_.scalar_type());
     const auto count = static_cast<std::size_t>(tensor_.numel());
-    data_ = tensor_.const_data_ptr();
+    data_ = bytes_of(tensor_, false);
     if (type != kFloat32 || offset != 0) {
       buffer_ = std::make_unique_for_overwrite<float[]>(count);
     }
@@ -79,7 +80,7 @@ class RmsNormTask final : public Task {
   at::Tensor allocate() const override { return allocate_like(self_, self_.scalar_type(), Strides::kMemoryFormat); }
 
   void run(const at::Tensor& out) const override {
-    const RowKernel& kernel = kernels().rows->floats[float_type(self_.scalar_type())].rms_norm;
+    const RowKernel& kernel = *row_kernel("rms_norm", float_type(self_.scalar_type()));
     const Weights weights(weight_, offset_);
     // PyTorch's default is the epsilon of the type that it computes in.
     const RowParams params = {.weight = weights.data(), .eps = eps_.value_or(std::numeric_limits<float>::epsilon())};

@@ -16,17 +16,13 @@ using Dtype = std::optional<at::ScalarType>;
 
 struct Variant {
   const char* name;
-  RowKernel FloatRowKernels::* kernel;
   at::Tensor (*stock)(const at::Tensor&, std::int64_t, Dtype);
 };
 
 constexpr Variant kVariants[] = {
-    {"softmax", &FloatRowKernels::softmax,
-     [](const at::Tensor& x, std::int64_t dim, Dtype dtype) { return at::softmax(x, dim, dtype); }},
-    {"log_softmax", &FloatRowKernels::log_softmax,
-     [](const at::Tensor& x, std::int64_t dim, Dtype dtype) { return at::log_softmax(x, dim, dtype); }},
-    {"softmin", &FloatRowKernels::softmin,
-     [](const at::Tensor& x, std::int64_t dim, Dtype dtype) { return at::softmax(x.neg(), dim, dtype); }},
+    {"softmax", [](const at::Tensor& x, std::int64_t dim, Dtype dtype) { return at::softmax(x, dim, dtype); }},
+    {"log_softmax", [](const at::Tensor& x, std::int64_t dim, Dtype dtype) { return at::log_softmax(x, dim, dtype); }},
+    {"softmin", [](const at::Tensor& x, std::int64_t dim, Dtype dtype) { return at::softmax(x.neg(), dim, dtype); }},
 };
 
 // A scalar counts as a row of one.
@@ -47,14 +43,24 @@ class SoftmaxTask final : public Task {
   ResultType result_type() const override { return {c10::SymDimVector(self_.sym_sizes()), dtype(), self_.device()}; }
   at::Tensor stock() const override { return variant_.stock(self_, dim_, dtype_); }
   bool is_served() const override { return has_float_kernel(self_) && has_float_kernel(dtype()); }
-  // Tiny tensors lose a tenth of a microsecond, but a row's bits must not depend on how many there are.
-  bool beats_stock() const override { return self_.dim() > 0 && self_.size(dim_) > 1; }
+
+  // Rows that lie side by side must fill some of a register. The batch has no say, since a row's bits must not depend
+  // on it.
+  bool beats_stock() const override {
+    constexpr std::int64_t kLeastPlane = 48;
+    if (self_.dim() == 0 || self_.size(dim_) == 1) {
+      return false;
+    }
+    const std::int64_t beside = self_.stride(dim_);
+    return beside <= 1 || (beside > 2 && beside * self_.size(dim_) >= kLeastPlane);
+  }
+
   at::Tensor allocate() const override { return allocate_like(self_, dtype(), Strides::kContiguous); }
 
   void run(const at::Tensor& out) const override {
     // `dtype` casts the input, and the output has room for that.
     const at::Tensor& in = dtype() == self_.scalar_type() ? self_ : out.copy_(self_);
-    for_each_row(kernels().rows->floats[float_type(dtype())].*variant_.kernel, {}, out, in, dim_);
+    for_each_row(*row_kernel(variant_.name, float_type(dtype())), {}, out, in, dim_);
   }
 
  private:
@@ -131,7 +137,7 @@ TORCH_LIBRARY_FRAGMENT(act, library) {
   for (const Variant& variant : kVariants) {
     const auto bind = [&variant](Arguments arguments, Label label) -> std::unique_ptr<Task> {
       const at::Tensor& self = arguments[0].toTensor();
-      if (self.is_quantized() && variant.kernel == &FloatRowKernels::softmax) {
+      if (self.is_quantized() && std::string_view(variant.name) == "softmax") {
         Quantization quantization;
         quantization.output_dtype = arguments[2].toOptional<at::ScalarType>();
         return std::make_unique<QuantizedSoftmaxTask>(self, arguments[1].toInt(), quantization, label);

@@ -57,12 +57,14 @@ class UnaryTask final : public Task {
   at::Tensor stock() const override { return stock_call(step_, self_); }
   bool is_served() const override { return has_elementwise_kernel(self_); }
 
-  // Other layouts pass through a buffer, which costs a cheap function more than it gains.
+  // Other layouts pass through a buffer, which costs a cheap function more than it gains, unless the call is tiny.
   bool beats_stock() const override {
     constexpr std::int64_t kLongRow = 32;
+    constexpr std::int64_t kTiny = 256;
     const bool is_read_in_place =
         self_.is_non_overlapping_and_dense() || (self_.stride(-1) == 1 && self_.size(-1) >= kLongRow);
-    return unary().vectorizes() && (is_read_in_place || step_.function->traits.cost != Cost::kMemoryBound);
+    return unary().vectorizes() &&
+           (is_read_in_place || self_.numel() <= kTiny || step_.function->traits.cost != Cost::kMemoryBound);
   }
 
   at::Tensor allocate() const override {
@@ -107,7 +109,9 @@ void define_function(torch::Library& library, const Function& function) {
     return std::make_unique<UnaryTask>(self, step);
   };
   const std::string parameters = "Tensor self" + parameter_schema(function);
-  define(library, {.name = function.traits.name, .parameters = parameters, .bind = bind, .is_unary = true});
+  define(
+      library,
+      {.name = function.traits.name, .parameters = parameters, .bind = bind, .is_unary = true, .serves_float64 = true});
   define(library, {function.traits.name, parameters + Quantization::kSchema, bind, "quantized"});
 }
 

@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 
 #include "kernels/programs/table.h"
+#include "ops/tensors/layout.h"
 #include "ops/tensors/parallel.h"
 #include "ops/tensors/traversal.h"
 
@@ -46,8 +47,8 @@ void run_by_operand_tables(const Program& program, const at::Tensor& out, const 
   const auto* entries = tables.const_data_ptr<std::uint8_t>();
   if (const std::size_t plane = plane_of(out, input, operand); ChannelTables::suit(plane)) {
     const ChannelTables by_channel{entries, static_cast<std::size_t>(operand.numel()), plane};
-    auto* results = static_cast<std::uint8_t*>(out.mutable_data_ptr());
-    const auto* inputs = static_cast<const std::uint8_t*>(input.const_data_ptr());
+    auto* results = reinterpret_cast<std::uint8_t*>(bytes_of(out, true));
+    const auto* inputs = reinterpret_cast<const std::uint8_t*>(bytes_of(input, false));
     parallel_for(out.numel(), kLeastPerThread,
                  [&](std::int64_t first, std::int64_t end) { by_channel.apply(results, inputs, first, end); });
     return;

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "ops/programs/chain_parser.h"
+#include "ops/programs/vector_run.h"
+#include "ops/stock/stock.h"
 #include "ops/tensors/channels.h"
 #include "ops/tensors/dtype.h"
-#include "ops/tensors/traversal.h"
 
 namespace act {
 namespace {
@@ -25,10 +25,10 @@ bool start_together(const at::Tensor& a, const at::Tensor& b) {
 // Hands each step its tensors.
 class Assembler {
  public:
-  Assembler(const at::Tensor& input, Arguments arguments, Arguments coding, Label label)
+  Assembler(const at::Tensor& input, Arguments arguments, Arguments coding, Label label, std::uint8_t first_operand = 2)
       : operands_(items_of(arguments[1])), weights_(items_of(arguments[2])), label_(label) {
     recipe_.input = input;
-    recipe_.steps = parse_chain(arguments[0].toStringRef(), label);
+    recipe_.steps = parse_chain(arguments[0].toStringRef(), label, first_operand);
     if (!coding.empty()) {
       scales_ = per_operand(coding[0], "operand_scales");
       zero_points_ = per_operand(coding[1], "operand_zero_points");
@@ -47,7 +47,7 @@ class Assembler {
     std::optional<std::size_t> sum;
     for (index_ = 0; index_ < recipe_.steps.size(); ++index_) {
       const Step& step = recipe_.steps[index_];
-      if (step.kind == Step::kWithOperand) {
+      if (step.kind == Step::kBinary && step.sources[1].kind == Source::kStream) {
         std::string_view(step.binary->name) == "prelu" ? take_weight() : take_operand();
       } else if (step.kind == Step::kWhere) {
         take_operand();
@@ -101,6 +101,9 @@ class Assembler {
     TORCH_CHECK(at::is_expandable_to(operand.sym_sizes(), recipe_.input.sym_sizes()), context(), "operands[", number,
                 "] has shape ", operand.sym_sizes(), ", which does not broadcast to the input's ",
                 recipe_.input.sym_sizes());
+    TORCH_CHECK(operand.device() == recipe_.input.device() || (operand.is_cpu() && operand.dim() == 0), context(),
+                "operands[", number, "] is on device ", operand.device(), ", but the input on ",
+                recipe_.input.device());
     recipe_.operands.push_back({operand, encoding_of(operand, number), index_});
   }
 
@@ -136,42 +139,35 @@ Recipe assemble(const at::Tensor& input, Arguments arguments, Arguments coding, 
   return Assembler(input, arguments, coding, label).assemble(accumulator);
 }
 
-PostOps::PostOps(const at::Tensor& like_result, Arguments arguments, Label label)
-    : recipe_(assemble(like_result, arguments, {}, nullptr, label)), label_(label) {}
+PostOps::PostOps(const at::Tensor& like_result, Arguments arguments, std::uint8_t own_inputs, Label label)
+    : own_inputs_(own_inputs) {
+  if (!arguments.empty()) {
+    recipe_ = Assembler(like_result, arguments, {}, label, 1 + own_inputs).assemble(nullptr);
+  }
+}
 
-bool PostOps::is_served() const { return !recipe_.quantization && make_program_task(recipe_, label_)->is_served(); }
+bool PostOps::is_served() const {
+  const auto suits = [](const Operand& operand) { return has_float_kernel(operand.tensor) && operand.tensor.is_cpu(); };
+  return std::ranges::all_of(recipe_.operands, suits);
+}
 
 at::Tensor PostOps::stock(const at::Tensor& result) const {
-  Recipe recipe = recipe_;
-  recipe.input = result;
-  return make_program_task(std::move(recipe), label_)->stock();
+  std::vector<at::Tensor> operands(own_inputs_ - 1);
+  for (const Operand& operand : recipe_.operands) {
+    operands.push_back(operand.tensor);
+  }
+  const std::span steps(recipe_.steps.data(), recipe_.steps.size());
+  return steps.empty() ? result : run_stock_steps(steps, result, operands, /*rounds_arguments=*/false);
 }
 
-void PostOps::run_after(const at::Tensor& out, Recipe own) const {
-  own.steps.append(recipe_.steps);
-  own.operands.append(recipe_.operands);
-  make_program_task(std::move(own), label_)->run(out);
-}
-
-void PostOps::run_after(const at::Tensor& out, Work work) const {
-  TORCH_INTERNAL_ASSERT(out.is_contiguous());
-  const Type type = float_type(out.scalar_type());
-  c10::SmallVector<const at::TensorBase*, 4> tensors = {&out};
-  c10::SmallVector<Encoding, 4> encodings = {{type}, {kFloat32}};
+void PostOps::run_after(const Step& own, c10::ArrayRef<const at::TensorBase*> own_tensors) const {
+  Steps steps = {own};
+  steps.append(recipe_.steps);
+  c10::SmallVector<const at::TensorBase*, 8> tensors(own_tensors);
   for (const Operand& operand : recipe_.operands) {
     tensors.push_back(&operand.tensor);
-    encodings.push_back(operand.encoding);
   }
-  const Program program{{recipe_.steps.data(), recipe_.steps.size()}, {encodings.data(), encodings.size()}};
-  const auto* start = static_cast<const std::byte*>(out.mutable_data_ptr());
-  for_each_block({.operands = tensors, .flat_limit = longest_block(program)}, [&](const Block& block) {
-    // With this between them, the steps' arithmetic hides the wait for the output's memory.
-    alignas(64) float values[kLongestBlock];
-    work(values, (block.streams[0].data - start) / size_of(type), block.columns);
-    c10::SmallVector<Stream, 4> streams = {block.streams[0], {reinterpret_cast<std::byte*>(values), 0}};
-    streams.append(block.streams + 1, block.streams + tensors.size());
-    run_in_float32(program, {1, block.columns, streams.data()});
-  });
+  run_on_floats(steps, tensors);
 }
 
 }  // namespace act

@@ -1,8 +1,6 @@
 // The steps of a chain, as arguments that any operator can take and run after its own work.
 #pragma once
 
-#include <c10/util/FunctionRef.h>
-
 #include "ops/programs/program_task.h"
 
 namespace act {
@@ -12,23 +10,17 @@ class PostOps {
   static constexpr const char* kSchema = ", str program, Tensor[] operands, Tensor[] weights";
   static constexpr std::size_t kArgumentCount = 3;
 
-  // `arguments` start at the program. Throws unless they fit a result with the shape of `like_result`.
-  PostOps(const at::Tensor& like_result, Arguments arguments, Label label);
+  // `arguments` start at the program, or are empty. Throws unless they fit a result with the shape of `like_result`.
+  PostOps(const at::Tensor& like_result, Arguments arguments, std::uint8_t own_inputs, Label label);
 
   bool is_served() const;
   at::Tensor stock(const at::Tensor& result) const;
-
-  // Writes `count` elements of the operator's own result, from the one at `first` in a contiguous tensor.
-  using Work = c10::function_ref<void(float* values, std::size_t first, std::size_t count)>;
-
-  // Runs the steps on each part of that result while it is in L1. `out` is contiguous.
-  void run_after(const at::Tensor& out, Work work) const;
-  // For work that is itself a list of steps, and an `out` of any layout.
-  void run_after(const at::Tensor& out, Recipe own) const;
+  // Runs the operator's own step, on the output and its own inputs, and the others in the same pass.
+  void run_after(const Step& own, c10::ArrayRef<const at::TensorBase*> own_tensors) const;
 
  private:
-  Recipe recipe_;
-  Label label_;
+  Recipe recipe_ = {};
+  std::uint8_t own_inputs_;
 };
 
 // What follows PostOps::kSchema in a `quantized` overload, before Quantization::kSchema.

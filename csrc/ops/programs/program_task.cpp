@@ -1,15 +1,31 @@
 #include "ops/programs/program_task.h"
 
+#include <atomic>
+#include <bit>
+
+#include "kernels/programs/rounding.h"
 #include "kernels/programs/table_cache.h"
-#include "ops/programs/chain_parser.h"
+#include "kernels/runtime/isa.h"
 #include "ops/programs/operand_tables.h"
 #include "ops/programs/quantized_tensor.h"
+#include "ops/programs/vector_run.h"
 #include "ops/stock/stock.h"
 #include "ops/tensors/dtype.h"
 #include "ops/tensors/traversal.h"
 
 namespace act {
 namespace {
+
+double largest_in(const at::TensorBase& tensor, Type type) {
+  const auto kernel = kernels().steps->largest_bits[is_float(type) ? std::size_t{type} : kNarrowTypeCount];
+  std::atomic<std::int32_t> largest = 0;
+  for_each_block({.operands = {&tensor}, .outputs = 0}, [&](const Block& block) {
+    const std::int32_t found = kernel(block);
+    for (std::int32_t known = largest; known < found && !largest.compare_exchange_weak(known, found);) {
+    }
+  });
+  return std::bit_cast<float>(largest.load());
+}
 
 class ProgramTask final : public Task {
  public:
@@ -85,11 +101,15 @@ class ProgramTask final : public Task {
       run_by_operand_tables(program, out, recipe_.input, recipe_.operands.front().tensor);
       return;
     }
-    const bool is_exact = is_tabular || (recipe_.is_exact && !is_float(program.input().type)) || !fits_float32(program);
-    const auto run_block = is_exact ? run_in_float64 : run_in_float32;
-    for_each_block(
-        {.operands = tensors, .cost = is_exact ? Cost::kHeavy : Cost::kModerate, .flat_limit = kProgramBlock},
-        [&](const Block& block) { run_block(program, block); });
+    const bool wants_exact = is_tabular || recipe_.input.scalar_type() == at::kQInt32 ||
+                             (recipe_.is_exact && !is_float(program.input().type));
+    const auto scan = [&](std::size_t stream) { return largest_in(*tensors[stream], encodings_[stream].type); };
+    if (!wants_exact && fits_float32(program, scan)) {
+      run_on_vectors(program, tensors);
+      return;
+    }
+    for_each_block({.operands = tensors, .cost = Cost::kHeavy, .flat_limit = kProgramBlock},
+                   [&](const Block& block) { run_in_float64(program, block); });
   }
 
   std::string name_of(const at::Tensor& input) const override {

@@ -1,6 +1,7 @@
 // Runs a program on tensors: a chain, or one function on quantized values.
 #pragma once
 
+#include "ops/programs/parser.h"
 #include "ops/programs/quantization.h"
 
 namespace act {
@@ -13,7 +14,7 @@ struct Operand {
 
 struct Recipe {
   at::Tensor input;
-  c10::SmallVector<Step, 4> steps = {};
+  Steps steps = {};
   // In the order that the steps take them, and last the accumulator if a step reads one.
   c10::SmallVector<Operand, 2> operands = {};
   // Without it, integers have no scale and go to stock operators.

@@ -1,37 +1,28 @@
-// Which of ATen's operators we take over, and how each one's arguments become those of an operator of ours.
+// Which of ATen's operators we take over.
 #pragma once
 
-#include <optional>
-#include <span>
+#include <string>
+#include <vector>
 
-#include "ops/dispatch/operator.h"
+#include "ops/takeover/interception.h"
 
 namespace act {
 
-// A call of one of our operators. For a backward pass, `self` is the tensor that was saved.
-struct Translation {
-  std::string_view name;
-  c10::SmallVector<c10::IValue, 5> arguments = {};
-  bool is_from_output = false;
+// A rule, and the overloads of ATen's that follow it.
+struct Taken {
+  Rule rule;
+  std::span<const char* const> aten_names;
+  std::span<const AtenOverload& (*const)(const Rule&, torch::Library&)> installers;
 };
 
-struct Rule {
-  enum Kind : std::uint8_t {
-    kForward,    // NAME, NAME_ and NAME.out
-    kComposite,  // the same, where ATen spells it in other operators before autograd sees it
-    kBackward,   // its first argument is the gradient
-  };
+// In taken.cpp, which is written from the catalog.
+std::span<const Taken> all_taken();
 
-  Kind kind;
-  const char* aten;
-  const char* ours;
-  // Edits a call that has ATen's arguments, without the gradient. False leaves the call to stock.
-  bool (*adapt)(Translation&) = nullptr;
-};
+// Hooks all that this takeover needs and that has no hook yet. Calls must not overlap.
+void install_hooks(Takeover takeover);
+const std::vector<const AtenOverload*>& hooked_overloads();
 
-std::span<const Rule> rules();
-
-// Nothing, if stock might treat these arguments otherwise than we do.
-std::optional<Translation> translate(const Rule& rule, Arguments arguments);
+// Such as "aten::silu_", whether hooked or not.
+std::vector<std::string> aten_names();
 
 }  // namespace act

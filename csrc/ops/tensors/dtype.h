@@ -29,6 +29,13 @@ inline bool is_dense_on_cpu(const at::TensorBase& tensor) {
   return (tensor.is_cpu() || tensor.is_meta()) && tensor.layout() == at::kStrided && !tensor.is_nested();
 }
 
+// Neither a subclass nor a wrapper, and with no names, lazy negation or the like.
+inline bool is_ordinary_on_cpu(const at::TensorBase& tensor) {
+  using Key = c10::DispatchKey;
+  constexpr c10::DispatchKeySet kUsual({Key::CPU, Key::AutogradCPU, Key::ADInplaceOrView, Key::AutocastCPU});
+  return (tensor.key_set() | kUsual) == kUsual && tensor.is_cpu() && tensor.has_storage();
+}
+
 inline bool has_float_kernel(const at::TensorBase& tensor) {
   return has_float_kernel(tensor.scalar_type()) && is_dense_on_cpu(tensor);
 }
@@ -56,6 +63,8 @@ inline std::optional<Type> code_type(at::ScalarType dtype) {
       return kInt8;
     case at::kShort:
       return kInt16;
+    case at::kInt:
+      return kInt32;
 #ifdef ACT_QUANTIZED_TENSORS
     case at::kQUInt8:
       return kUInt8;

@@ -47,4 +47,12 @@ Layout::Layout(c10::ArrayRef<const at::TensorBase*> tensors, std::size_t outputs
   }
 }
 
+at::Tensor view_of(const at::TensorBase& tensor, c10::IntArrayRef sizes, c10::IntArrayRef strides,
+                   std::int64_t offset) {
+  at::Tensor view = at::detail::make_tensor<c10::TensorImpl>(c10::TensorImpl::VIEW, c10::Storage(tensor.storage()),
+                                                             tensor.key_set(), tensor.dtype());
+  view.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides, tensor.storage_offset() + offset);
+  return view;
+}
+
 }  // namespace act

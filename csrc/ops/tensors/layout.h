@@ -1,7 +1,7 @@
 // The operands of an elementwise operation, in as few dimensions as their strides allow.
 #pragma once
 
-#include <ATen/core/TensorBase.h>
+#include <ATen/core/Tensor.h>
 #include <c10/util/SmallVector.h>
 
 #include <cstddef>
@@ -20,13 +20,31 @@ struct Layout {
   };
 
   Extents sizes;
-  c10::SmallVector<Operand, 4> operands;
+  c10::SmallVector<Operand, 6> operands;
 
   Layout(c10::ArrayRef<const at::TensorBase*> tensors, std::size_t outputs);
 };
 
+// As as_strided, which through the dispatcher would take longer than all the rest of a small call.
+at::Tensor view_of(const at::TensorBase& tensor, c10::IntArrayRef sizes, c10::IntArrayRef strides, std::int64_t offset);
+
+// False once a storage has been freed or cut short, as sharding and offloading do.
+[[gnu::always_inline]] inline bool has_its_memory(const at::TensorBase& tensor) {
+  std::int64_t last = tensor.storage_offset();
+  if (tensor.is_contiguous()) {
+    last += tensor.numel() - 1;
+  } else {
+    for (std::int64_t dim = 0; dim < tensor.dim(); ++dim) {
+      last += (tensor.size(dim) - 1) * tensor.stride(dim);
+    }
+  }
+  return tensor.numel() == 0 || (last + 1) * tensor.itemsize() <= tensor.storage().nbytes();
+}
+
 // Asking for writable memory would make a copy-on-write input copy itself.
 inline std::byte* bytes_of(const at::TensorBase& tensor, bool is_written) {
+  TORCH_CHECK(has_its_memory(tensor), "act: a tensor of shape ", tensor.sizes(), " has a storage of only ",
+              tensor.storage().nbytes(), " bytes");
   return static_cast<std::byte*>(is_written ? tensor.mutable_data_ptr() : const_cast<void*>(tensor.const_data_ptr()));
 }
 

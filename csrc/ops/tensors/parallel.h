@@ -5,6 +5,8 @@
 
 #include <ATen/Parallel.h>
 
+#include <algorithm>
+
 #ifndef _OPENMP
 #include <torch/csrc/stable/c/shim.h>
 
@@ -15,6 +17,9 @@
 #include "kernels/runtime/float_mode.h"
 
 namespace act {
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
 namespace detail {
 
 template <class Body>
@@ -46,6 +51,15 @@ void share_among_threads(std::int64_t count, std::int64_t grain, const Body& bod
 }
 
 }  // namespace detail
+
+// Note [Threads and forks]
+// OpenMP's threads do not survive a fork, and a child that asks for them waits for ever. So a program that forks
+// keeps its work, before the fork or after it, to sizes that ATen runs on one thread. We start threads only where ATen
+// does.
+inline std::int64_t threads_for(std::int64_t elements, std::int64_t least_per_thread) {
+  constexpr std::int64_t kAtensGrain = 32768;
+  return elements <= kAtensGrain ? 1 : std::clamp<std::int64_t>(elements / least_per_thread, 1, at::get_num_threads());
+}
 
 // Calls body(first, end) on parts of [0, count) that are at least `grain` long. See Note [The caller's float mode].
 template <class Body>

@@ -16,15 +16,13 @@ using std::int64_t;
 
 // In elements.
 constexpr int64_t kLeastPerThread = 8192;
-constexpr int64_t kPackedTile = 4096;        // the buffers fit in L1
+constexpr int64_t kPackedValues = 4096;      // the buffers fit in L1
 constexpr int64_t kSharedRow = 32768;        // repays waking the threads for each pass
 constexpr std::size_t kMostTerms = 1 << 18;  // bounds the buffer at a megabyte
 // A whole number of the strips that kernels take, and of cache lines.
 constexpr int64_t kStrip = 32;
 
 enum Operand : std::uint8_t { kOut, kIn };
-
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 struct Dimension {
   int64_t size;
@@ -74,7 +72,15 @@ struct RowLayout {
   // As a Block has them.
   const Dimension& columns() const { return direction() == kAlong ? row : neighbours(); }
   const Dimension& rows() const { return direction() == kAlong ? neighbours() : row; }
-  bool packs(Operand k) const { return columns().size > 1 && columns().strides[k] != item_sizes[k]; }
+  bool packs(Operand k) const {
+    return (columns().size > 1 && columns().strides[k] != item_sizes[k]) || crowds_cache(k);
+  }
+
+  // Elements that lie a multiple of a page apart share a few cache sets, so a row would not last from pass to pass.
+  bool crowds_cache(Operand k) const {
+    constexpr int64_t kWays = 16;
+    return direction() == kDown && row.size > kWays && row.strides[k] > 0 && row.strides[k] % 4096 == 0;
+  }
 };
 
 // Runs of neighbouring rows, each of which is one Block.
@@ -83,7 +89,7 @@ class Tiles {
   Tiles(const RowLayout& layout, int64_t rows_per_thread) : layout_(layout) {
     const int64_t unit = layout.direction() == kAlong ? 1 : kStrip;
     const bool packs = layout.packs(kOut) || layout.packs(kIn);
-    const int64_t most = packs ? std::min(rows_per_thread, packed_rows(layout.row.size)) : rows_per_thread;
+    const int64_t most = packs ? std::min(rows_per_thread, packed_rows(layout)) : rows_per_thread;
     const int64_t all = layout.neighbours().size;
     width_ = std::min(all, divide_up(divide_up(all, divide_up(all, most)), unit) * unit);
     count_ = divide_up(all, width_);
@@ -126,8 +132,11 @@ class Tiles {
 
  private:
   // A transposing copy should use whole cache lines, unless the buffer would then leave L2.
-  static int64_t packed_rows(int64_t length) {
-    return std::max(kPackedTile / length, std::clamp<int64_t>(kStrip * kPackedTile / length, 1, kStrip));
+  // A plain copy wants several lines at a time.
+  static int64_t packed_rows(const RowLayout& layout) {
+    const int64_t length = layout.row.size;
+    const int64_t wanted = layout.crowds_cache(kIn) ? 8 * kStrip : kStrip;
+    return std::max(kPackedValues / length, std::clamp<int64_t>(kStrip * kPackedValues / length, 1, wanted));
   }
 
   std::unique_ptr<std::byte[]> buffer_for(Operand k) const {
@@ -168,10 +177,18 @@ void for_each_row(const RowKernel& kernel, RowParams params, const at::TensorBas
   if (total == 0) {
     return;
   }
+  // Planning would cost a small tensor more than its kernel does.
+  if (total <= kPackedValues && dim == in.dim() - 1 && in.is_contiguous() && out.is_contiguous()) {
+    const int64_t length = in.size(dim);
+    const Stream streams[] = {{bytes_of(out, true), length * out.element_size()},
+                              {bytes_of(in, false), length * in.element_size()}};
+    kernel.run[kAlong]({static_cast<std::size_t>(total / length), static_cast<std::size_t>(length), streams}, params);
+    return;
+  }
   const RowLayout layout(out, in, dim);
   const int64_t rows = total / layout.row.size;
-  const int64_t shares = total / kLeastPerThread;
-  int64_t threads = shares < 2 ? 1 : std::min<int64_t>(shares, at::get_num_threads());
+  // ATen never shares a single row. See Note [Threads and forks].
+  int64_t threads = rows == 1 ? 1 : threads_for(total, kLeastPerThread);
   // Too few rows to go round evenly: all threads then work on one at a time.
   if (layout.direction() == kAlong && layout.row.size >= kSharedRow && rows < 2 * threads && rows % threads != 0) {
     params.share = share_among_threads;

@@ -15,11 +15,14 @@ using std::int64_t;
 // Tile sizes in elements. Each is a whole number of vectors and of cache lines.
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kDirectTile = 32768;  // input and output fit in L2
+constexpr int64_t kFusedTile = 262144;  // repays repeating a value for each channel
 constexpr int64_t kPackedTile = 2048;   // the buffers fit in L1
 // Rows shorter than this waste too many lanes, so they are packed end to end.
 constexpr int64_t kShortRow = 32;
 // An output of more bytes is taken to outgrow the cache, together with its inputs.
 constexpr std::size_t kCachedOutput = 4 << 20;
+// A program of several loops leaves memory idle in between, so it gains from prefetching sooner.
+constexpr std::size_t kOutputInL2 = 256 << 10;
 
 // Waking a thread takes a microsecond or two, so each gets about that much work at least.
 constexpr int64_t least_per_thread(Cost cost) {
@@ -36,34 +39,38 @@ constexpr int64_t least_per_thread(Cost cost) {
   return 4096;
 }
 
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 // The size of equal parts of `total` that are at most `limit` each.
 constexpr int64_t even_part(int64_t total, int64_t limit) { return divide_up(total, divide_up(total, limit)); }
 
 // How the columns and rows of a layout are cut, and which operands need a buffer.
 struct Tiling {
   bool joins_rows;  // a tile reaches the kernel as one long row
-  c10::SmallVector<bool, 4> packs;
+  c10::SmallVector<bool, 8> packs;
+  c10::SmallVector<bool, 8> repeats;
   int64_t rows;
   int64_t columns;
   int64_t count;
 
-  Tiling(const Layout& layout, int64_t flat_limit, int64_t per_thread) {
+  Tiling(const Layout& layout, const Traversal& traversal, int64_t per_thread) {
+    const int64_t flat_limit = traversal.flat_limit;
     const int64_t all_columns = layout.sizes[0];
     const int64_t all_rows = layout.sizes[1];
     bool transposes = false;
     for (const Layout::Operand& operand : layout.operands) {
       transposes |= operand.strides[0] > operand.item_size && operand.strides[1] == operand.item_size;
     }
-    joins_rows = all_columns < (flat_limit > 0 ? flat_limit / 2 : kShortRow);
+    joins_rows = flat_limit > 0 ? all_columns < flat_limit / 2 : all_columns < kShortRow && !traversal.takes_repeats;
     for (const Layout::Operand& operand : layout.operands) {
+      const bool is_float32 = traversal.operands[packs.size()]->scalar_type() == at::kFloat;
+      const bool is_constant = operand.strides[0] == 0 && (!joins_rows || operand.strides[1] == 0);
+      repeats.push_back(traversal.takes_repeats && packs.size() >= traversal.outputs && is_float32 && is_constant);
       const bool rows_adjoin = operand.strides[1] == all_columns * operand.item_size;
-      packs.push_back(operand.strides[0] != operand.item_size || (joins_rows && !rows_adjoin));
+      packs.push_back(!repeats.back() && (operand.strides[0] != operand.item_size || (joins_rows && !rows_adjoin)));
     }
 
     const bool packs_any = std::find(packs.begin(), packs.end(), true) != packs.end();
-    const int64_t usual_limit = packs_any ? kPackedTile : kDirectTile;
+    const int64_t direct_limit = traversal.takes_repeats ? kFusedTile : kDirectTile;
+    const int64_t usual_limit = packs_any ? kPackedTile : direct_limit;
     const int64_t limit =
         divide_up(even_part(per_thread, flat_limit > 0 ? flat_limit : usual_limit), kAlignment) * kAlignment;
     // A transposed operand is read in squares, so that each cache line is used whole.
@@ -82,11 +89,9 @@ struct Tiling {
 class Walker {
  public:
   Walker(const Layout& layout, const Tiling& tiling, std::size_t outputs)
-      : layout_(layout),
-        tiling_(tiling),
-        outputs_(outputs),
-        position_(layout.sizes.size()),
-        streams_(layout.operands.size()) {
+      : layout_(layout), tiling_(tiling), outputs_(outputs) {
+    position_.resize(layout.sizes.size());
+    streams_.resize(layout.operands.size());
     for (std::size_t k = 0; k < streams_.size(); ++k) {
       if (tiling.packs[k]) {
         const int64_t size = tiling.rows * tiling.columns * layout.operands[k].item_size;
@@ -102,7 +107,7 @@ class Walker {
       const int64_t rows = std::min(tiling_.rows, layout_.sizes[1] - position_[1]);
       for (std::size_t k = 0; k < streams_.size(); ++k) {
         const Patch patch = patch_of(k);
-        streams_[k] = {patch.data, patch.row_stride};
+        streams_[k] = {patch.data, patch.row_stride, tiling_.repeats[k]};
       }
       for (Buffer& buffer : buffers_) {
         pack(buffer, rows, columns);
@@ -190,21 +195,20 @@ class Walker {
   const Tiling& tiling_;
   std::size_t outputs_;
   Layout::Extents position_;
-  c10::SmallVector<Stream, 4> streams_;
+  c10::SmallVector<Stream, 8> streams_;
   c10::SmallVector<Buffer, 4> buffers_;
 };
 
 }  // namespace
 
 void for_each_block(const Traversal& traversal, c10::function_ref<void(const Block&)> visit) {
-  const auto& [operands, cost, outputs, flat_limit] = traversal;
+  const auto& [operands, cost, outputs, flat_limit, takes_repeats] = traversal;
   const int64_t total = operands.front()->numel();
   if (total == 0) {
     return;
   }
-  const int64_t shares = total / least_per_thread(cost);
-  const int64_t threads = shares < 2 ? 1 : std::min<int64_t>(shares, at::get_num_threads());
-  const bool is_beyond_cache = total * operands.front()->itemsize() > kCachedOutput;
+  const int64_t threads = threads_for(total, least_per_thread(cost));
+  const bool is_beyond_cache = total * operands.front()->itemsize() > (flat_limit > 0 ? kOutputInL2 : kCachedOutput);
 
   // Planning would cost a small tensor more than its kernel does.
   const auto is_flat = [&](const at::TensorBase* tensor) {
@@ -212,7 +216,7 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
   };
   if (threads == 1 && (flat_limit == 0 || total <= flat_limit) &&
       std::all_of(operands.begin(), operands.end(), is_flat)) {
-    c10::SmallVector<Stream, 4> streams;
+    c10::SmallVector<Stream, 8> streams;
     for (const at::TensorBase* tensor : operands) {
       streams.push_back({bytes_of(*tensor, streams.size() < outputs), 0});
     }
@@ -222,10 +226,16 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
   }
 
   const Layout layout(operands, outputs);
-  const Tiling tiling(layout, flat_limit, divide_up(total, threads));
-  parallel_for(tiling.count, divide_up(tiling.count, threads), [&](int64_t first, int64_t end) {
+  const Tiling tiling(layout, traversal, divide_up(total, threads));
+  const auto walk = [&](int64_t first, int64_t end) {
     Walker(layout, tiling, traversal.outputs).walk(first, end, is_beyond_cache, visit);
-  });
+  };
+  if (threads == 1) {
+    const DefaultFloatMode mode;
+    walk(0, tiling.count);
+  } else {
+    parallel_for(tiling.count, divide_up(tiling.count, threads), walk);
+  }
 }
 
 }  // namespace act

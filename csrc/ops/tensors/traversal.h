@@ -15,6 +15,9 @@ struct Traversal {
   std::size_t outputs = 1;
   // If set, every block is a single row of at most this many elements.
   std::int64_t flat_limit = 0;
+  // If so, a float32 input that is the same all along a row may come as a repeated stream. Without a flat_limit, rows
+  // of any length then come as they are.
+  bool takes_repeats = false;
 };
 
 // Operands whose rows a kernel cannot read in place pass through small buffers.

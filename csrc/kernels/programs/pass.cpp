@@ -1,0 +1,198 @@
+// Runs a plan on one block.
+#include <algorithm>
+
+#include "kernels/programs/plan.h"
+#include "kernels/runtime/fused.h"
+#include "kernels/runtime/isa.h"
+
+namespace act {
+namespace {
+
+std::byte* bytes(const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); }
+
+}  // namespace
+
+class Plan::Pass {
+ public:
+  Pass(const Plan& plan, const Block& block, float* scratch)
+      : plan_(plan), program_(plan.program_), block_(block), kernels_(kernels()), scratch_(scratch) {}
+
+  // False if a piece has met a subnormal. All inputs are then as they were.
+  bool run() {
+    decode_streams();
+    const Type type = program_.output().type;
+    const std::size_t count = program_.steps.size();
+    for (std::size_t step = 0; step < count; ++step) {
+      const Piece& piece = plan_.pieces_[step];
+      prefetch_next(step * block_.columns / count, (step + 1) * block_.columns / count);
+      if (piece.is_absorbed) {
+        continue;
+      }
+      const bool can_store = type == kFloat32 || (is_float(type) && needs_fused_loop(piece));
+      const bool is_final = step + 1 == count && can_store && !(plan_.is_in_place_ && piece.watches());
+      const Part result = is_final ? stream(0) : floats(buffer(piece.buffer));
+      if (!needs_fused_loop(piece)) {
+        run_alone(piece, reinterpret_cast<float*>(result.data));
+      } else if (!run_piece(piece, result, piece.watches())) {
+        return false;
+      }
+      if (is_final) {
+        return true;
+      }
+    }
+    encode(count == 0 ? as_floats({Source::kStream, 1, 0}, 0) : buffer(plan_.pieces_[count - 1].buffer));
+    return true;
+  }
+
+  bool run_piece(const Piece& piece, const Part& result, bool watches) const {
+    FusedBlock fused{block_.rows, block_.columns, {}, block_.is_beyond_cache && scratch_ == nullptr};
+    std::transform(std::begin(piece.inputs), std::end(piece.inputs), fused.parts,
+                   [&](const Input& input) { return part_of(input); });
+    fused.parts[kResult] = result;
+    return run_fused(piece.unary(), fused, watches ? Subnormals::kWatch : Subnormals::kKeep);
+  }
+
+  // A repeated stream must be float32.
+  Part stream(std::size_t index) const {
+    const auto& [data, row_stride, is_repeated] = block_.streams[index];
+    return {data, row_stride, is_repeated ? Part::kNumber : form_of(program_.encodings[index].type)};
+  }
+
+ private:
+  static bool needs_fused_loop(const Piece& piece) {
+    return piece.has_several_steps || piece.last->kind == Step::kNormalize;
+  }
+  static Part floats(const float* data) { return {bytes(data), 0, Part::kFloats}; }
+
+  // Only the first and last pieces touch memory. So each step asks for its share of the block after this one.
+  void prefetch_next(std::size_t first, std::size_t end) const {
+    constexpr std::size_t kCacheLine = 64;
+    for (std::size_t index = 0; index < program_.encodings.size() && block_.is_beyond_cache; ++index) {
+      const std::size_t size = block_.streams[index].is_repeated ? 0 : size_of(program_.encodings[index].type);
+      const std::byte* next = block_.streams[index].data + (block_.columns * size);
+      for (std::size_t offset = first * size; offset < end * size; offset += kCacheLine) {
+        __builtin_prefetch(next + offset);
+      }
+    }
+  }
+
+  float* buffer(std::size_t index) const { return scratch_ + (index * plan_.longest_block_); }
+
+  Part part_of(const Input& input) const {
+    switch (input.kind) {
+      case Source::kNumber:
+        return {bytes(&input.number), 0, Part::kNumber};
+      case Source::kStep:
+        return floats(buffer(plan_.pieces_[input.index].buffer));
+      case Source::kStream:
+        return is_float(program_.encodings[input.index].type) ? stream(input.index)
+                                                              : floats(buffer(plan_.decoded_[input.index]));
+      default:
+        return {};
+    }
+  }
+
+  const float* as_floats(const Input& input, std::size_t spare) const {
+    const Part part = part_of(input);
+    if (part.form == Part::kFloats) {
+      return reinterpret_cast<const float*>(part.data);
+    }
+    if (part.form == Part::kNumber) {
+      std::fill_n(buffer(spare), block_.columns, *reinterpret_cast<const float*>(part.data));
+    } else {
+      run_flat(kernels_.floats[part.form - Part::kFloats]->widen, {}, block_.columns, buffer(spare), part.data);
+    }
+    return buffer(spare);
+  }
+
+  void decode_streams() const {
+    for (std::size_t index = 1; index < program_.encodings.size(); ++index) {
+      if (const auto& [type, scale, zero_point, range] = program_.encodings[index]; !is_float(type)) {
+        run_flat(kernels_.steps->dequantize[type - kUInt8], {scale, static_cast<double>(zero_point)}, block_.columns,
+                 buffer(plan_.decoded_[index]), block_.streams[index].data);
+      }
+    }
+  }
+
+  void encode(const float* value) const {
+    const auto& [type, scale, zero_point, range] = program_.output();
+    std::byte* out = block_.streams[0].data;
+    if (is_float(type)) {
+      run_flat(kernels_.floats[type]->narrow, {}, block_.columns, out, value);
+    } else {
+      const Quantizer quantizer{static_cast<float>(1 / scale), zero_point, range};
+      run_flat(kernels_.steps->quantize[size_of(type) / 2], quantizer, block_.columns, out, value);
+    }
+  }
+
+  // On the step's own kernel, which asks fewer questions than the fused loop.
+  void run_alone(const Piece& piece, float* result) const {
+    const Step& step = *piece.last;
+    const StepKernels& steps = *kernels_.steps;
+    const bool commutes = piece.is_fused && step.sources[1].kind != Source::kNumber;  // a sum or a product
+    const auto input = [&](std::size_t which) { return plan_.input_of(&step - program_.steps.data(), which); };
+    const auto values = [&](std::size_t which) { return as_floats(input(which), which); };
+    const auto run = [&](const auto& kernel, Params params, const auto*... inputs) {
+      run_flat(kernel, params, block_.columns, result, inputs...);
+    };
+    switch (step.kind) {
+      case Step::kFunction:
+        run([&](const Block& block, Params) { evaluate(step.unary(), kFloat32, block); }, {}, values(0));
+        break;
+      case Step::kBinary:
+        if (const std::size_t which = commutes && part_of(input(0)).form == Part::kNumber ? 0 : 1;
+            part_of(input(which)).form == Part::kNumber) {
+          const Input other = input(which);
+          const float number = *reinterpret_cast<const float*>(part_of(other).data);
+          run(steps.binaries[step.binary->index].with_constant, {number, 0}, values(1 - which));
+        } else {
+          run(steps.binaries[step.binary->index].with_operand, {}, values(0), values(1));
+        }
+        break;
+      case Step::kWhere:
+        run(steps.where, {}, values(0), values(1), values(2));
+        break;
+      case Step::kSum:
+        run(steps.sum, step.params(), values(0), values(1));
+        break;
+      case Step::kRound:
+        run_flat(kernels_.floats[step.type]->narrow, {}, block_.columns, buffer(1), values(0));
+        run(kernels_.floats[step.type]->widen, {}, buffer(1));
+        break;
+      case Step::kNormalize:
+        break;
+    }
+  }
+
+  const Plan& plan_;
+  const Program& program_;
+  const Block& block_;
+  const KernelSet& kernels_;
+  float* scratch_;
+};
+
+bool Plan::try_in_one_loop(const Block& block) const {
+  const Pass pass(*this, block, nullptr);
+  const Piece& piece = pieces_[program_.steps.size() - 1];
+  return pass.run_piece(piece, pass.stream(0), piece.unary().function->traits.flushes_subnormals);
+}
+
+void Plan::run(const Block& block) const {
+  alignas(64) float scratch[kScratchFloats];
+  if (Pass(*this, block, scratch).run()) {
+    return;
+  }
+  // Step by step it may need more buffers, and so shorter blocks.
+  const Plan unfused(program_, is_in_place_, /*fuses=*/false);
+  std::array<Stream, kMostStreams> streams;
+  for (std::size_t first = 0; first < block.columns; first += unfused.longest_block_) {
+    for (std::size_t index = 0; index < program_.encodings.size(); ++index) {
+      streams[index] = block.streams[index];
+      streams[index].data += streams[index].is_repeated ? 0 : first * size_of(program_.encodings[index].type);
+    }
+    const Block part{1, std::min(unfused.longest_block_, block.columns - first), streams.data()};
+    Pass(unfused, part, scratch).run();
+  }
+}
+
+}  // namespace act

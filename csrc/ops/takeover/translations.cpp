@@ -1,0 +1,115 @@
+#include "ops/takeover/translations.h"
+
+#include <cmath>
+
+namespace act::translate {
+namespace {
+
+double number(const c10::IValue& value) { return value.toScalar().toDouble(); }
+
+// For an operator of ATen's that stands for several functions.
+Translation& as_other(std::string_view name, Translation& call) {
+  call.counted = call.op = &operator_named(name);
+  return call;
+}
+
+// ATen spells SELU and CELU so too.
+bool elu_with(const c10::IValue& self, Arguments parameters, Translation& call) {
+  const double alpha = number(parameters[0]);
+  const double scale = number(parameters[1]);
+  const double input_scale = number(parameters[2]);
+  if (alpha == 1.6732632423543772 && scale == 1.0507009873554805 && input_scale == 1) {
+    return as_other("selu", call).use(self);
+  }
+  if (scale != 1 || (input_scale != 1 && input_scale != 1 / alpha)) {
+    return false;
+  }
+  return (input_scale == 1 ? call : as_other("celu", call)).use(self, alpha);
+}
+
+}  // namespace
+
+bool as_given(Arguments aten, Translation& call) {
+  call.arguments = aten;
+  return true;
+}
+
+bool hardtanh(Arguments aten, Translation& call) {
+  const bool is_relu6 = number(aten[1]) == 0 && !std::signbit(number(aten[1])) && number(aten[2]) == 6;
+  return is_relu6 ? as_other("relu6", call).use(aten[0]) : as_given(aten, call);
+}
+
+// Stock rounds lambd to the tensor's dtype, which moves the jump.
+bool shrink(Arguments aten, Translation& call) {
+  const auto lambd = static_cast<float>(number(aten[1]));
+  const at::Tensor& self = aten[0].toTensor();
+  const float held = self.scalar_type() == at::kHalf ? float{c10::Half(lambd)} : float{c10::BFloat16(lambd)};
+  return (self.itemsize() > 2 || lambd == held) && as_given(aten, call);
+}
+
+// (self, alpha, scale, input_scale)
+bool elu(Arguments aten, Translation& call) { return elu_with(aten[0], aten.slice(1), call); }
+
+// (alpha, scale, input_scale, is_result, self_or_result)
+bool elu_backward(Arguments aten, Translation& call) {
+  call.is_from_output = aten[3].toBool();
+  return elu_with(aten[4], aten, call);
+}
+
+// (self, negative_slope, self_is_result)
+bool leaky_relu_backward(Arguments aten, Translation& call) {
+  call.is_from_output = aten[2].toBool();
+  return as_given(aten.slice(0, 2), call);
+}
+
+// (self, threshold), which is ReLU's backward too.
+bool threshold_backward(Arguments aten, Translation& call) {
+  call.op = &operator_named("threshold");
+  call.counted = number(aten[1]) == 0 ? call.counted : call.op;
+  return call.use(aten[0], aten[1], 0);
+}
+
+bool from_output(Arguments aten, Translation& call) {
+  call.is_from_output = true;
+  return as_given(aten, call);
+}
+
+// (self, weight), where the weight has been shaped to broadcast along the channels. Under vmap it may have any shape.
+bool prelu(Arguments aten, Translation& call) {
+  const at::Tensor& self = aten[0].toTensor();
+  const at::Tensor& weight = aten[1].toTensor();
+  if (weight.dim() != self.dim() || weight.scalar_type() != self.scalar_type() || !self.is_contiguous()) {
+    return false;
+  }
+  if (weight.numel() == 1) {
+    call.op = &operator_named("leaky_relu");
+    return call.use(self, weight.item<double>());
+  }
+  // In the wider types, stock is as fast.
+  if (self.itemsize() != 2 || weight.dim() < 2 || weight.size(1) != weight.numel()) {
+    return false;
+  }
+  call.made = weight.reshape(-1);
+  return call.use(self, call.made);
+}
+
+// (self, dim, half_to_float), the last of which stock refuses on a CPU.
+bool softmax(Arguments aten, Translation& call) {
+  return !aten[2].toBool() && call.use(aten[0], aten[1], c10::IValue());
+}
+
+// (input, normalized_shape, weight, eps). Stock warns of a weight of another dtype.
+bool rms_norm(Arguments aten, Translation& call) {
+  return (aten[2].isNone() || aten[2].toTensor().dtype() == aten[0].toTensor().dtype()) && as_given(aten, call);
+}
+
+// (input, weight, bias, running_mean, running_var, training, momentum, eps, cudnn_enabled)
+bool batch_norm(Arguments aten, Translation& call) {
+  if (aten[5].toBool()) {
+    call.objection = Outcome::kTraining;
+    return false;
+  }
+  return call.use(aten[0], aten[3], aten[4], aten[1], aten[2], aten[7]);
+}
+
+}  // namespace act::translate

@@ -1,0 +1,261 @@
+import enum
+import math
+import types
+from functools import partial
+
+import pytest
+import torch
+import torch.nn.functional as F
+import torchscript
+from support import Subclass, assert_same_bits, error_of, every_dtype, operators_run_by, our_operators_run_by, values
+from torch.testing import assert_close
+
+import torch_act
+from torch_act import elementwise
+from torch_act import functional as A
+
+pytestmark = pytest.mark.filterwarnings("error:torch_act.elementwise")
+
+GAIN, SETTINGS = 2.0, types.SimpleNamespace(shift=1.0)
+
+
+def snake(x, alpha):
+    return x + torch.sin(alpha * x) ** 2 / (alpha + 1e-9)
+
+
+def is_taken(call):
+    return our_operators_run_by(call) == ["act::_formula"]
+
+
+@every_dtype
+def test_is_one_operator_with_the_bits_of_its_steps(isa, dtype):
+    x, alpha = values(3, 5, 700, dtype=dtype), (torch.rand(5, 1) + 0.5).to(dtype)
+    wide = x.float() + A.square(A.sin(alpha.float() * x.float())) / (alpha.float() + 1e-9)
+    assert_same_bits(elementwise(snake)(x, alpha=alpha), wide.to(dtype))
+    assert operators_run_by(lambda: elementwise(snake)(x, alpha)) == ["act::_formula"]
+
+
+def helper(x, scale=3, *, shift=0.5):
+    return x * scale + shift
+
+
+def with_statements(x, up, limit=7):
+    def cap(value):
+        return value.clamp(max=limit)
+
+    low, gate = -limit, cap(x)
+    gate *= torch.sigmoid(1.702 * gate)
+    if limit > 5 and up is not None:
+        return gate * (up.clamp(low, limit) + 1)
+    return gate
+
+
+decorated_helper = elementwise(helper)
+TWO_ON_A_LINE = lambda x, y: x * y + 1, lambda x, y: x * y + 2
+SPELLINGS = [
+    *TWO_ON_A_LINE,
+    with_statements,
+    lambda x, y: with_statements(x, None, 2),
+    lambda x, y: helper(x) - helper(y, 2, shift=1) + decorated_helper(x),
+    lambda x, y: torch.where((x > 0) & ~(y >= 1) | (0.5 < y), x, -1.0) + (x < y) * x,  # noqa: SIM300
+    lambda x, y: x.where(y != 0, y) * torch.maximum(x, y) - torch.min(x, y).clamp(min=y),
+    lambda x, y: (2 / (1 + abs(x)) - y.reciprocal().clamp(-3, 3)) * math.sqrt(2 / math.pi),
+    lambda x, y: (1 - (h := torch.special.erf(x))) * h + torch.log1p(y.abs()) - torch.expm1(-x.square()) + x.cos(),
+    lambda x, y: (
+        F.gelu(x, approximate="tanh") + F.leaky_relu(y, 0.2) + A.swiglu(x, y) + torch_act.functional.quick_gelu(y)
+    ),
+    lambda x, y: F.prelu(x * 2, y[..., :1, :1].reshape(-1)) + y[:, None, 0:1].view(4, 1),
+    lambda x, y: (x.float() * y).to(x.dtype),
+]
+
+
+@pytest.mark.parametrize("function", SPELLINGS)
+def test_spellings(function):
+    x, y = values(2, 4, 50)
+    assert_close(elementwise(function)(x, y), function(x, y), rtol=1e-5, atol=1e-5, check_stride=True)
+    assert is_taken(lambda: elementwise(function)(x, y))
+
+
+def test_is_never_stale(monkeypatch):
+    def formula(x, power=2):
+        return helper(x**power * GAIN + offset + SETTINGS.shift) if power else x * offset
+
+    ours, x, offset = elementwise(formula), values(9), 0.25
+
+    def check(*arguments):
+        assert_close(ours(x, *arguments), formula(x, *arguments))
+        assert is_taken(lambda: ours(x, *arguments))
+
+    for change in (
+        lambda: None,
+        lambda: monkeypatch.setitem(globals(), "GAIN", 3),
+        lambda: monkeypatch.setitem(globals(), "GAIN", values(9)),
+        lambda: GAIN.mul_(2),
+        lambda: monkeypatch.setattr(SETTINGS, "shift", 5.0),
+        lambda: monkeypatch.setattr(helper, "__defaults__", (4,)),
+        lambda: monkeypatch.setitem(helper.__kwdefaults__, "shift", 9.0),
+        lambda: monkeypatch.setitem(globals(), "helper", torch.tanh),
+        lambda: monkeypatch.setattr(formula, "__defaults__", (3,)),
+    ):
+        change()
+        offset += 1
+        for arguments in (), (0,), (4,):
+            check(*arguments)
+
+
+def test_a_patch_of_torch_counts(monkeypatch):
+    ours, x = elementwise(snake), values(9)
+    ours(x, 2.0)
+    monkeypatch.setattr(torch, "sin", torch.cos)
+    assert_close(ours(x, 2.0), snake(x, 2.0))
+
+
+def test_a_small_part_is_computed_at_its_own_size():
+    x, alpha = values(64, 4096), values(64, 1)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        elementwise(lambda x, alpha: x * F.softplus(alpha + 1))(x, alpha)
+    allocated = [event.nbytes() for event in profile.profiler.kineto_results.events() if event.nbytes() > 0]
+    assert sorted(allocated) == [alpha.nbytes, x.nbytes]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_a_jump_stays_where_stock_has_it_in_16_bits(dtype):
+    def formula(x):
+        return torch.where(x > 0.1, x, 0.0) + F.hardshrink(x, 0.3)
+
+    x = torch.tensor([0.1, 0.3, -0.3], dtype=dtype)
+    assert_same_bits(elementwise(formula)(x), formula(x))
+
+
+AS_WRITTEN = {
+    "grad": lambda f, x: torch.autograd.grad(f(x.requires_grad_(), 2.0).sum(), x),
+    "a learned parameter": lambda f, x: f(x, torch.nn.Parameter(torch.ones(9))).requires_grad,
+    "float64": lambda f, x: f(x.double(), 2.0),
+    "integers": lambda f, x: f(x.int(), 2.0),
+    "meta": lambda f, x: f(x.to("meta"), 2.0).shape,
+    "a subclass": lambda f, x: f(x.as_subclass(Subclass), 2.0),
+    "vmap": lambda f, x: torch.vmap(f)(x, x),
+    "jvp": lambda f, x: torch.func.jvp(f, (x, x), (x, x)),
+    "fx": lambda f, x: torch.fx.symbolic_trace(lambda x: f(x, 2.0))(x),
+    "trace": lambda f, x: torchscript.require() or torch.jit.trace(lambda x: f(x, 2.0), x, check_trace=False)(x),
+    "script": lambda f, x: torchscript.script(f)(x, x),
+    "compile": lambda f, x: torch.compile(lambda x: f(x, 2.0), backend="aot_eager", fullgraph=True)(x),
+    "export": lambda f, x: torch.export.export(
+        type("M", (torch.nn.Module,), {"forward": lambda _, x: f(x, 2.0)})(), (x,)
+    ).module()(x),
+}
+
+
+@pytest.mark.parametrize("way", AS_WRITTEN)
+def test_runs_as_written_in_silence(way):
+    x, ours = values(9), elementwise(snake)
+    ours(x, 2.0)
+    assert_close(AS_WRITTEN[way](ours, x.clone()), AS_WRITTEN[way](snake, x.clone()), rtol=0, atol=0)
+    assert our_operators_run_by(lambda: AS_WRITTEN[way](ours, x.clone())) == []
+
+
+def with_a_sum(x):
+    y = x * 2
+    return y / y.sum()
+
+
+def on_a_tensor(x):
+    return x if x.max() > 0 else -x
+
+
+def writes(x):
+    x += 1
+    return x
+
+
+def too_long(x):
+    def twice(f):
+        return lambda y: f(f(y))
+
+    return twice(twice(twice(lambda y: y * y * y * y * y * y * y * y * y + 1)))(x)
+
+
+@pytest.mark.parametrize(
+    ("function", "line", "cause"),
+    [
+        (with_a_sum, 2, "`y.sum()` cannot be read"),
+        (on_a_tensor, 1, "`x.max()` cannot be read"),
+        (writes, 1, "writes to a tensor that it was given"),
+        (too_long, 0, "more than 64 steps"),
+        (lambda x: x > 0, 0, "does not return a float tensor"),
+        (eval("lambda x: x + 1"), 0, "source of <lambda> is missing"),
+    ],
+)
+def test_what_cannot_be_read_warns_once_with_the_line_and_the_cause(function, line, cause):
+    ours, x = elementwise(function), values(9) / 100
+    with pytest.warns(UserWarning, match="runs as written") as caught:
+        results = [ours(x.clone()), ours(x.half().clone())]
+    assert_close(results, [function(x.clone()), function(x.half())], rtol=0, atol=0)
+    (warning,) = caught
+    assert (warning.lineno - function.__code__.co_firstlineno, cause in str(warning.message)) == (line, True)
+
+
+def grows_in_place(x, y):
+    z = x * 2
+    z += y
+    return z
+
+
+def test_bad_arguments_get_stocks_errors():
+    for function, arguments in (
+        (snake, (values(3), values(4))),
+        (snake, (values(3),)),
+        (grows_in_place, (values(3), values(2, 3))),
+    ):
+        assert error_of(elementwise(function), *arguments) == error_of(function, *arguments)
+    assert "takes a Python function" in error_of(elementwise, torch.sin)
+
+
+class Mode(str, enum.Enum):
+    SMOOTH, WAVY = "smooth", "wavy"
+
+
+def written_after_a_reshape(x, _):
+    y = x * 2
+    flat = y.reshape(-1)
+    y += 1
+    return flat
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (lambda x, mode: x.tanh() * 2 if mode == "smooth" else x.sin() + 5, [*Mode]),
+        (lambda x, mode: x.tanh() * 2 if mode in ("smooth", None) else x.sin() + 5, [*Mode, "smooth", None, 3]),
+        (lambda x, mode: x * 2 + 1 if "smooth" == mode else x * 3 - 1, [*Mode]),  # noqa: SIM300
+        (lambda x, a: torch.where(x > 0, max(a, 0), 0), [1.5, -1.5]),
+        (lambda x, a: x * a**0.5 + 1, [4.0, -4.0]),
+        (lambda x, _: x.view(torch.float16) * 0 > 1, [None]),
+        (written_after_a_reshape, [None]),
+    ],
+)
+def test_what_a_reading_assumes_is_checked(function, arguments):
+    x, fast = values(4, 3, dtype=torch.bfloat16).T, elementwise(function)
+    with pytest.warns(UserWarning, match="runs as written"):
+        results = [fast(x, argument) for argument in arguments]
+    assert_close(results, [function(x, argument) for argument in arguments], rtol=0.02, atol=0.02)
+
+
+@pytest.mark.parametrize("shape", [(), (1,)])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, a, _: x * a.view(()) + 1,
+        lambda x, a, _: x * a.reshape([]) + 1,
+        lambda x, a, _: x * a[...] + 1,
+        lambda x, a, _: x * a[None] + 1,
+        lambda x, a, _: x * a.reshape(a.shape) + 1,
+        lambda x, a, _: x * a.view(a.size()) + 1,
+        lambda x, a, shape: x * a.view(shape) + 1,
+    ],
+)
+def test_a_view_without_dimensions_does_not_promote(function, shape):
+    x, a, fast = values(5, dtype=torch.bfloat16), torch.full(shape, 2.0), elementwise(function)
+    for sizes in (), (1, 1):
+        assert_close(fast(x, a, sizes), function(x, a, sizes))
+        assert is_taken(partial(fast, x, a, sizes))

@@ -1,0 +1,1 @@
+"""Reads Python functions as formulas, and runs them as programs."""

@@ -1,0 +1,58 @@
+"""What must stay true for a reading to hold, as Python expressions."""
+
+import re
+from types import FunctionType
+
+from torch_act._formulas.nodes import Known, Unreadable, literal
+from torch_act._formulas.spellings import called_by, is_torchs
+
+
+class Conditions:
+    def __init__(self) -> None:
+        self.expressions: dict[str, None] = {}
+        # A parameter of the function may hide a builtin.
+        self.constants: dict[str, object] = {"_float": float, "_len": len, "_type": type}
+        self._names: dict[int, str] = {}
+
+    def __str__(self) -> str:
+        return " and ".join(self.expressions) or "True"
+
+    def add(self, expression: str) -> None:
+        self.expressions[expression] = None
+
+    def include(self, other: "Conditions") -> None:
+        renamed = {name: self.name_of(value) for name, value in other.constants.items()}
+        for expression in other.expressions:
+            self.add(re.sub(r"_constant_\d+", lambda name: renamed[name[0]], expression))
+
+    def name_of(self, value: object) -> str:
+        name = self._names.setdefault(id(value), f"_constant_{len(self._names)}")
+        self.constants[name] = value
+        return name
+
+    def keep_object(self, value: object, path: str) -> Known:
+        self.add(f"{path} is {self.name_of(value)}")
+        return Known(value, self.name_of(value))
+
+    def keep_type(self, value: object, path: str) -> Known:
+        self.add(f"_type({path}) is {self.name_of(type(value))}")
+        return Known(value, path)
+
+    def keep_value(self, known: Known) -> Known:
+        """Of a number, a string or None."""
+        fixed = literal(known.value)
+        if known.path != fixed.path:
+            self.add(f"{known.path} == {fixed.path}" if known.value == known.value else f"{known.path} != {known.path}")
+        return fixed
+
+    def keep_code(self, function: FunctionType) -> None:
+        self.keep_object(function.__code__, f"{self.name_of(function)}.__code__")
+
+    def keep_torchs(self, owner: object, name: str) -> None:
+        if not is_torchs(function := getattr(owner, name)):
+            raise Unreadable(f"torch's {name} has been patched")
+        self.keep_object(function, f"{self.name_of(owner)}.{name}")
+
+    def keep_what_it_calls(self, function: object, operation: str) -> None:
+        for owner, name in called_by(function, operation):
+            self.keep_torchs(owner, name)

@@ -1,0 +1,193 @@
+"""Proves that a layer computes one of our functions or a formula, and says how long that holds."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from torch_act import _C
+from torch_act._core.catalog import ALONG_ROWS, Activation
+from torch_act._core.records import ROWS
+from torch_act._formulas.conditions import Conditions
+from torch_act._formulas.nodes import Known, Node, Unreadable
+from torch_act._formulas.program import program_for
+from torch_act._formulas.reader import Reader
+from torch_act._formulas.runner import Runner
+from torch_act._formulas.values import Value
+from torch_act._models import algebra
+
+
+class Proof(NamedTuple):
+    activation: Activation
+    # In `self`. The proof stands for as long as they hold.
+    conditions: Conditions
+    # Unless it is a function of one element: `run(layer, x)` is our result, or None where the original must run.
+    run: Callable[..., Tensor | None] | None = None
+    in_place: bool = False
+    # If not, our kernel serves only eager calls that autograd does not follow.
+    has_our_gradient: bool = False
+    holds_in_float64: bool = False
+
+
+class _Reading(Reader):
+    """Of a layer's `forward`, as if its input and all of its own floats had one dtype."""
+
+    fixes_numbers = True
+
+    def __init__(self, layer: nn.Module, theirs: type[nn.Module], dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        self.dtype, self.input = dtype, Node("input", dtype, path="input")
+        x = self.calls.writable = Value(self.input)
+        me = self.layers[id(layer._modules)] = Known(layer, "self")
+        returned = self.call(self.read(theirs.forward, f"{self.conditions.name_of(theirs)}.forward"), [me, x], {})
+        self.result, self.is_in_place = self.calls.result_of(returned)[0], x.node is not self.input
+        if self.is_in_place and returned is not x:
+            raise Unreadable("it writes to its input and returns another tensor")
+        self.nodes = self.result.ancestry()
+        self.others = [node for node in self.nodes if node.path and node is not self.input]
+
+    def tensor(self, value: Any, path: str) -> Value:
+        return Value(Node("input", torch.bool if value.dtype is torch.bool else self.dtype, path=path))
+
+
+def _refute_by_running(theirs: Callable[[Tensor], Tensor], ours: Callable[[Tensor], Any]) -> None:
+    """The reader does not know every call that torch refuses, nor every way to change what an operator does."""
+    with torch.utils._python_dispatch._disable_current_modes(), torch._C.DisableTorchFunction(), torch.no_grad():
+        points = torch.linspace(-7.3, 7.1, 20, dtype=torch.float32, device="cpu")
+        if not torch.allclose(theirs(points.clone()), ours(points), 1e-4, 1e-5, equal_nan=True):
+            raise Unreadable("its values are not those of its formula; has torch been patched?")
+
+
+def _prove_activation(layer: nn.Module, theirs: type[nn.Module], reading: _Reading) -> Proof:
+    formula = algebra.formulas_up_to(reading.result, {reading.input: algebra.X})[reading.result]
+    name, parameters = activation = algebra.identify(formula)
+    if "self.training" in str(reading.conditions) and name != "rrelu":
+        raise Unreadable("it acts otherwise in training")
+    _refute_by_running(partial(theirs.forward, layer), lambda x: getattr(torch.ops.act, name)(x, *parameters))
+    is_exact = algebra.holds_in_float64(formula, activation)
+    return Proof(activation, reading.conditions, None, reading.is_in_place, reading.calls.has_our_gradient, is_exact)
+
+
+def _as_rms_norm(reading: _Reading) -> Activation:
+    if reading.is_in_place or [node.path for node in reading.others] != ["self._parameters['weight']"]:
+        raise Unreadable("it works in place, or has other tensors than one weight")
+    formulas = algebra.formulas_up_to(reading.result, {reading.input: algebra.X, reading.others[0]: algebra.WEIGHT})
+    for node, formula in formulas.items():
+        # In 16 bits the squares and their mean overflow, which is more than rounding.
+        kinds = [[factor[0] for factor in factors] for factors, _ in formula.terms]
+        may_be_narrow = all(names.count("x") == 1 or set(names) <= {"weight"} for names in kinds)
+        if node.dtype != torch.float32 and not (node.dtype == reading.dtype and may_be_narrow):
+            raise Unreadable("it computes in another precision than float32")
+    if reading.result.dtype != reading.dtype:
+        raise Unreadable("it changes the dtype")
+    return algebra.identify_rms_norm(formulas[reading.result])
+
+
+def _run_spelled_norm(dtypes: set[torch.dtype], eps: float, offset: float, layer: Any, x: Tensor) -> Tensor | None:
+    weight = layer._parameters.get("weight")
+    is_proven = _C.are_untracked(weight) and x.dtype is weight.dtype and x.dtype in dtypes and x.is_contiguous()
+    return _C._spelled_rms_norm(x, weight, eps, offset, False) if is_proven else None
+
+
+def _prove_spelled_norm(layer: nn.Module, theirs: type[nn.Module], reading: _Reading) -> Proof:
+    activation, dtypes = _as_rms_norm(reading), {torch.float32}
+    for dtype in (torch.float16, torch.bfloat16):
+        with suppress(Unreadable):
+            if _as_rms_norm(narrow := _Reading(layer, theirs, dtype)) == activation:
+                dtypes.add(dtype)
+                reading.conditions.include(narrow.conditions)
+    eps, offset = map(float, activation.parameters)
+    run = partial(_run_spelled_norm, dtypes, eps, offset)
+
+    def with_weight(weight: Tensor) -> nn.Module:
+        probe = object.__new__(theirs)
+        vars(probe).update(vars(layer), _parameters={"weight": weight.cos()})
+        return probe
+
+    _refute_by_running(lambda x: theirs.forward(with_weight(x), x), lambda x: run(with_weight(x), x))
+    return Proof(activation, reading.conditions, run)
+
+
+def _vet_formula(result: Node) -> None:
+    """Its steps run as written, but our functions differ in their last bits, and 16-bit values are not rounded."""
+    for node in result.ancestry():
+        sources = (source for each in node.operands if isinstance(each, Node) for source in each.ancestry())
+        if algebra.jumps(node) and any(source.operation not in ("input", "to", "abs") for source in sources):
+            raise Unreadable("it jumps at a value that it has computed, and rounding could move that")
+        if any(isinstance(each, Known) and abs(each.value) > algebra.LARGEST_FACTOR for each in node.operands):
+            raise Unreadable(f"it has a number beyond {algebra.LARGEST_FACTOR}, with which it may round on purpose")
+
+
+def _prove_formula(theirs: type[nn.Module], reading: _Reading) -> Proof:
+    program_for(reading.result)
+    _vet_formula(reading.result)
+    on_input = [node for node in reading.nodes if any(each.path.startswith("input") for each in node.ancestry())]
+    if reading.is_in_place or (steps := sum(node.operation not in ("input", "to") for node in on_input)) < 2:
+        raise Unreadable("it is not one of our functions, and as a formula it has one step or works in place")
+    conditions = Conditions()
+    conditions.keep_object(theirs.forward, f"{conditions.name_of(theirs)}.forward")
+    runner = Runner(theirs.forward, vet=_vet_formula)  # type: ignore[arg-type]
+    return Proof(Activation(f"a formula of {steps} steps"), conditions, runner.run)
+
+
+def _run_row_layer(name: str, layer: Any, x: Tensor) -> Tensor | None:
+    arguments = [getattr(layer, argument.name, None) for argument in ALONG_ROWS[name]]
+    is_served = all(_C.are_untracked(each) and each.dtype is x.dtype for each in arguments if isinstance(each, Tensor))
+    return getattr(_C, name)(x, *arguments, False) if is_served else None
+
+
+def _run_softmax_2d(_layer: Any, x: Tensor) -> Tensor | None:
+    return _C.softmax(x, -3, None, False) if x.dim() in (3, 4) else None
+
+
+# torch's own layers along rows, each of which is one call of the function named.
+ROW_LAYERS: dict[type, tuple[str, Callable[..., Tensor | None]]] = {
+    **{getattr(nn, str(row.layer)): (row.name, partial(_run_row_layer, row.name)) for row in ROWS if row.namesake},
+    nn.Softmax2d: ("softmax", _run_softmax_2d),
+}
+
+
+def stock_conditions(theirs: type[nn.Module], function: str | None) -> Conditions:
+    """That one of torch's own layers, and the function that it calls, are as torch wrote them."""
+    conditions = Conditions()
+    if getattr(theirs.forward, "__globals__", {}).get("__name__") != theirs.__module__:
+        raise Unreadable("torch's code for it has been patched")
+    conditions.keep_object(theirs.forward, f"{conditions.name_of(theirs)}.forward")
+    if function is not None:
+        conditions.keep_torchs(F, function)
+        conditions.keep_what_it_calls(getattr(F, function), function)
+    return conditions
+
+
+def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
+    """What the `forward` of class `theirs` computes on this layer. Raises `Unreadable` unless we can run that."""
+    if theirs in ROW_LAYERS:
+        name, run = ROW_LAYERS[theirs]
+        return Proof(Activation(name), stock_conditions(theirs, name), run)
+    forward = inspect.getattr_static(theirs, "forward")
+    if type(forward) is not FunctionType or hasattr(forward, "__wrapped__"):
+        raise Unreadable("its forward has a decorator")
+    code, defaults = forward.__code__, forward.__defaults__ or ()
+    takes_only_input_and_numbers = code.co_argcount == 2 + len(defaults) == len(inspect.signature(forward).parameters)
+    if (
+        not takes_only_input_and_numbers
+        or code.co_posonlyargcount
+        or any(type(value) not in (int, float) for value in defaults)
+    ):
+        raise Unreadable("its forward takes more than the input, and numbers that have defaults")
+    reading = _Reading(layer, theirs)
+    if not defaults and any(node.operation == "mean" for node in reading.nodes):
+        return _prove_spelled_norm(layer, theirs, reading)
+    if reading.calls.is_for_any_dtype and not reading.others and not defaults:
+        try:
+            return _prove_activation(layer, theirs, reading)
+        except Unreadable:
+            if len(reading.nodes) <= 2:
+                raise
+    return _prove_formula(theirs, reading)

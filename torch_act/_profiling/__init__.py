@@ -1,0 +1,1 @@
+"""Times a model with and without us, in processes of their own."""

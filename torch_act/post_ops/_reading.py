@@ -1,0 +1,84 @@
+"""A chain's steps as a program, and what must stay the same for that program to hold."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+
+from torch_act import functional
+from torch_act._core.catalog import FUNCTIONS, Activation
+from torch_act._core.routing import scalar
+from torch_act._layer_catalog import FUNCTION_OF, activation_of
+from torch_act.post_ops import _steps
+from torch_act.post_ops._steps import Binary, Sum
+
+_PARAMETERS = {"constant", "scale", "zero_point", *(each.name for all in FUNCTIONS.values() for each in all)}
+
+
+def _instruction(index: int, step: Module) -> Activation | None:
+    """None if the step must run by itself."""
+    kind = type(step)
+    if kind is torch.nn.Identity:
+        instruction: Activation | None = Activation("identity")
+    elif kind is getattr(_steps, kind.__name__, None):
+        constants = (step.scale, step.zero_point) if isinstance(step, Sum) else ()
+        constants = (step.constant,) if isinstance(step, Binary) and step.constant is not None else constants  # type: ignore[assignment]
+        has_tensors = any(isinstance(value, Tensor) for value in constants)
+        instruction = None if has_tensors else Activation(kind.__name__.lower(), tuple(map(float, constants)))
+    elif kind in FUNCTION_OF:
+        instruction = activation_of(step, FUNCTION_OF[kind])
+    else:
+        raise TypeError(
+            f"step {index} ({kind.__name__}) is neither an activation layer nor a step from torch_act.post_ops"
+        )
+    return None if any((step._forward_hooks, step._forward_pre_hooks)) else instruction
+
+
+def program_of(steps: Iterable[Module]) -> str | None:
+    words = []
+    for instruction in [_instruction(index, step) for index, step in enumerate(steps)]:
+        if instruction is None:
+            return None
+        values = [value if isinstance(value, str) else str(scalar(value)) for value in instruction.parameters]
+        words.append(f"{instruction.name}({','.join(values)})" if values else instruction.name)
+    return ";".join(words)
+
+
+def run_step(index: int, step: Any, value: Tensor) -> Tensor:
+    """Of an activation layer, and never in place."""
+    if (instruction := _instruction(index, step)) is None:
+        return step(value.clone() if getattr(step, "inplace", False) else value)
+    name, parameters = instruction
+    return getattr(functional, name)(value, *([step.weight] if name == "prelu" else parameters))
+
+
+class Watched:
+    """Entries of dictionaries, which are much quicker to look at than a layer's attributes."""
+
+    def __init__(self, entries: list[tuple[Any, str, object]], hooks: list[Any], steps: Any, usual: str | None) -> None:
+        self._entries, self._hooks, self._steps, self._usual = entries, hooks, steps, usual
+        self._sizes = len(steps), any(hooks)
+
+    def usual_program(self) -> str | None:
+        """The program, if it takes no weights and nothing has changed."""
+        for holder, key, value in self._entries:
+            if holder.get(key) is not value:
+                return None
+        return self._usual if (len(self._steps), any(self._hooks)) == self._sizes else None
+
+    def has_changed(self) -> bool:
+        is_same = all(holder.get(key) is value for holder, key, value in self._entries)
+        return not is_same or (len(self._steps), any(self._hooks)) != self._sizes
+
+
+def watched_in(chain: Module, usual: str | None) -> Any:
+    steps = chain.get_submodule("steps")
+    entries: list[tuple[Any, str, object]] = [(chain._modules, "steps", steps)]
+    entries += [(steps._modules, name, step) for name, step in steps._modules.items()]
+    for step in steps.children():
+        names = _PARAMETERS | {"training"} if isinstance(step, torch.nn.RReLU) else _PARAMETERS
+        entries += [(vars(step), name, vars(step).get(name)) for name in names if hasattr(step, name)]
+    forward_hooks = (hooks for step in steps.children() for hooks in (step._forward_hooks, step._forward_pre_hooks))
+    return Watched(entries, list(forward_hooks), steps._modules, usual)
