@@ -15,7 +15,10 @@ import torch_act
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "models", nargs="*", default=["Darknet-Mish", "MLP-tanh", "distilgpt2"], help=", ".join(WORKLOADS)
+        "models",
+        nargs="*",
+        default=["distilgpt2", "made-up Darknet-Mish", "made-up MLP-tanh"],
+        help=", ".join(WORKLOADS),
     )
     # For all three alike, since they share a process.
     torch_act.enable(kernels=False)

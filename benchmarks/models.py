@@ -4,6 +4,7 @@ Each of memory, kernels and optimize is the gain on top of those before it. The 
 """
 
 import argparse
+import os
 import resource
 import statistics
 import tempfile
@@ -19,10 +20,10 @@ from typing import Any
 import onnxruntime
 import report
 import torch
-from workloads import WORKLOADS, Decoder, load
+from workloads import CHECKPOINTS, WORKLOADS, Decoder, load
 
 import torch_act
-from torch_act._core.processes import Gain, Timed, forked, time_in_rounds
+from torch_act._profiling.processes import Gain, Timed, forked, time_in_rounds
 
 # Each includes those before it.
 STEPS = "stock", "memory", "kernels", "optimize", "channels_last"
@@ -44,6 +45,12 @@ def in_pytorch(name: str, last_step: str) -> Timed:
         model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         x = x.to(memory_format=torch.channels_last)
     return partial(timed, partial(model, x))
+
+
+def with_freezing(name: str) -> Timed:
+    model, x = load(name)
+    compiled = torch.compile(model, options={"freezing": True})
+    return partial(timed, partial(compiled, x))
 
 
 def export(_: Timed, name: str, path: Path) -> tuple[bool, bool]:
@@ -74,7 +81,8 @@ def measure(name: str, seconds: float) -> dict[str, Any]:
         with forked(lambda: float) as ask:
             is_image, is_exported = ask(export, name, path)
         set_ups = {step: partial(in_pytorch, name, step) for step in (STEPS if is_image else STEPS[:-1])}
-        set_ups |= {"ONNX Runtime": partial(in_onnx_runtime, path)} if is_exported else {}
+        if is_exported:
+            set_ups |= {"ONNX Runtime": partial(in_onnx_runtime, path), "freezing": partial(with_freezing, name)}
         processes = {key: stack.enter_context(forked(set_up)) for key, set_up in set_ups.items()}
         times = dict(zip(processes, time_in_rounds(list(processes.values()), seconds), strict=True))
         memory = processes["optimize"](peak_memory) / processes["stock"](peak_memory)
@@ -86,12 +94,14 @@ def measure(name: str, seconds: float) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", help=", ".join(WORKLOADS))
+    parser.add_argument("models", nargs="*", help=f"by default the public checkpoints among: {', '.join(WORKLOADS)}")
     parser.add_argument("--seconds", type=float, default=40, help="to time each model for")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    # Compiling comes first in the process that is timed, which may start no pool of workers.
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     results = {}
-    for name in options.models or WORKLOADS:
+    for name in options.models or CHECKPOINTS:
         row = results[name] = measure(name, options.seconds)
         print(f"{name}: stock {row['stock_seconds'] * 1e3:.1f} ms, peak memory {row['peak_memory']:.2f}x")
         print(*(f"  {key:14} {gain}" for key, gain in row["gains"].items()), sep="\n", flush=True)

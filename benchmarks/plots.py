@@ -65,21 +65,22 @@ def draw_errors() -> None:
 
 def draw_models() -> None:
     run = report.load("models.json")
-    rows = dict(sorted(run["results"].items(), key=lambda item: item[1]["gains"]["in all"][0]))
+    rows = dict(reversed(run["results"].items()))
     figure, axes = pyplot.subplots(figsize=(9, 4.2), layout="constrained")
-    steps = {
-        "memory": ("enable(): kept memory", "#56b4e9"),
-        "kernels": ("enable(): kernels", "#0072b2"),
-        "optimize": ("and optimize(model)", "#009e73"),
+    rivals = {
+        "in all": ("enable() and optimize(model)", STYLES[OURS]),
+        "ONNX Runtime": ("ONNX Runtime", STYLES["ONNX Runtime"]),
+        "freezing": ("torch.compile with freezing", STYLES["torch.compile"]),
     }
-    reached = [1.0] * len(rows)
-    for level, (step, (label, color)) in enumerate(steps.items()):
-        reached = [before * row["gains"][step][0] for before, row in zip(reached, rows.values(), strict=True)]
-        places = [index + 0.27 * (1 - level) for index in range(len(rows))]
-        axes.barh(places, [gain - 1 for gain in reached], 0.25, left=1, color=color, label=label)
+    for level, (key, (label, style)) in enumerate(rivals.items()):
+        gains = {index: row["gains"][key] for index, row in enumerate(rows.values()) if key in row["gains"]}
+        places = [index + 0.27 * (1 - level) for index in gains]
+        lengths = [ratio - 1 for ratio, _, _ in gains.values()]
+        errors = list(zip(*((ratio - low, high - ratio) for ratio, low, high in gains.values()), strict=True))
+        axes.barh(places, lengths, 0.25, left=1, xerr=errors, color=style["color"], label=label)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(len(rows)), rows)
-    axes.set_xlabel("speed over stock PyTorch; each bar includes those above it")
+    axes.set_xlabel("speed over stock PyTorch; a line holds the true median about 19 times in 20")
     figure.suptitle(f"Two threads (decoding: one), {run['cpu']}, {run['isa']}", fontsize="medium")
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)

@@ -75,8 +75,19 @@ def by_model() -> Rows:
     for name, row in results("models").items():
         gains = row["gains"]
         steps = ("{:.2f} ({:.2f}–{:.2f})".format(*gains[step]) for step in ("memory", "kernels", "optimize", "in all"))
-        others = (f"{gains[key][0]:.2f}" if key in gains else "" for key in ("channels_last", "ONNX Runtime"))
+        others = (
+            f"{gains[key][0]:.2f}" if key in gains else "" for key in ("channels_last", "ONNX Runtime", "freezing")
+        )
         yield [name, figure(1e3 * row["stock_seconds"]), *steps, *others, f"{row['peak_memory']:.2f}"]
+
+
+def by_fused_case() -> Rows:
+    for name, times in results("fused").items():
+        yield [
+            name,
+            figure(1e6 * times[OURS]),
+            *(over_ours(times, peer) for peer in ("eager", "torch.compile", "alone")),
+        ]
 
 
 def by_compiled_model() -> Rows:
@@ -108,6 +119,7 @@ if __name__ == "__main__":
             "| function | shape |": by_row_shape(),
             "| ours | relu |": quantized("pytorch"),
             "| ours | uint8 relu |": quantized("copy"),
+            "| steps and shape |": by_fused_case(),
             "| model | stock, ms |": by_model(),
             "| model | compiled, ms |": by_compiled_model(),
         },

@@ -1,4 +1,4 @@
-"""The whole models that are timed. Some download a checkpoint; the others have random weights."""
+"""The whole models that are timed. Public checkpoints come first; the others are made up, with random weights."""
 
 from collections.abc import Callable
 from functools import partial
@@ -75,16 +75,19 @@ def decoding(checkpoint: str) -> Workload:
 
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-WORKLOADS: dict[str, Callable[[], Workload]] = {
-    "Darknet-Mish": partial(darknet, nn.Mish),
-    "Darknet-SiLU": partial(darknet, nn.SiLU),
-    "EfficientNet-B0": efficientnet,
+CHECKPOINTS: dict[str, Callable[[], Workload]] = {
     "ResNet-50": partial(pretrained, "microsoft/resnet-50", partial(torch.randn, 1, 3, 224, 224)),
-    "MLP-tanh": narrow_mlp,
     "MiniLM": partial(pretrained, "sentence-transformers/all-MiniLM-L6-v2", tokens(8)),
     "distilgpt2": partial(pretrained, "distilbert/distilgpt2", tokens(1)),
     "SmolLM2-prefill": partial(pretrained, SMOL, tokens(1)),
     "SmolLM2-decoding-int8": partial(decoding, SMOL),
+}
+WORKLOADS: dict[str, Callable[[], Workload]] = {
+    **CHECKPOINTS,
+    "made-up Darknet-Mish": partial(darknet, nn.Mish),
+    "made-up Darknet-SiLU": partial(darknet, nn.SiLU),
+    "made-up EfficientNet": efficientnet,
+    "made-up MLP-tanh": narrow_mlp,
 }
 
 

@@ -43,6 +43,9 @@ int main(int argc, char** argv) {
     for (int i = 0; i < output.numel(); ++i) {
       std::cout << output[i].item<float>() << '\n';
     }
+    for (const auto& [function, count] : torch_act::stats().taken) {
+      std::cerr << function << " was taken " << count << " time(s)\n";
+    }
   } catch (const std::exception& error) {
     std::cerr << "run_model: " << error.what() << '\n';
     return 1;
