@@ -1,0 +1,48 @@
+# A tag such as v0.3.0 builds a wheel for each architecture and Python, tries it, and attaches it to a draft release.
+name: wheels
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  wheel:
+    strategy:
+      fail-fast: false
+      matrix:
+        # A wheel needs a glibc as new as the one that built it, so these are the oldest runners.
+        runner: [ubuntu-22.04, ubuntu-22.04-arm]
+        python: ["3.10", "3.11", "3.12", "3.13", "3.14"]
+    runs-on: ${{ matrix.runner }}
+    env:
+      CXX: g++-12
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: sudo apt-get update && sudo apt-get install -y g++-12
+      - run: make wheel
+      - run: make test-wheel
+      - name: The tag names this version
+        run: ls dist/torch_act-"${GITHUB_REF_NAME#v}"-*.whl
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.runner }}-${{ matrix.python }}
+          path: dist/*.whl
+
+  release:
+    needs: wheel
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --notes "See CHANGELOG.md." *.whl
+        env:
+          GH_TOKEN: ${{ github.token }}
