@@ -274,6 +274,18 @@ def test_a_jump_stays_where_stock_has_it_in_16_bits():
     assert optimize(nn.Hardshrink(0.3))(torch.tensor([0.3]).bfloat16()) == 0
 
 
+class NearlyGelu(nn.Module):
+    def forward(self, x):
+        return x * (1.0001 + torch.erf(x))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_a_formula_keeps_its_constants_digits_in_16_bits(dtype):
+    x = torch.tensor([-1000.0], dtype=dtype)
+    assert NearlyGelu()(x) == 0
+    assert_close(optimize(NearlyGelu())(x), torch.tensor([-0.1], dtype=dtype))
+
+
 def test_parameters_that_only_stock_accepts():
     model = optimize(nn.Sequential(nn.Threshold(0, torch.nan)))
     assert model(-torch.ones(1)).isnan()

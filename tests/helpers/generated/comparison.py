@@ -10,7 +10,7 @@ import math
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from generated.watching import Values, record
+from generated.watching import NARROW, Values, record
 
 EPSILON = torch.finfo(torch.float32).eps
 # Our kernels flush what is smaller.
@@ -24,21 +24,29 @@ def epsilon_of(*tensors):
     return max([EPSILON, *(torch.finfo(x.dtype).eps for x in tensors if x.is_floating_point())])
 
 
-def first_difference(expected, actual, tolerance):
+def difference_in(label, wanted, got, tolerance):
+    if not isinstance(wanted, Values):
+        return None if wanted == got else f"{label}: {got}, but stock gives {wanted}"
+    if torch.equal(wanted.tensor, got.tensor):
+        return None
+    a, b = got.tensor.double(), wanted.tensor.double()
+    allowed = tolerance(label, wanted)
+    # An infinite tolerance stands for "anything, even NaN".
+    close = (a == b) | (a.isnan() & b.isnan()) | ((a - b).abs() <= allowed) | allowed.isinf()
+    if close.all():
+        return None
+    where = (~close).nonzero()[:3].tolist()
+    return f"{label} at {where}: {a[~close][:3].tolist()}, but stock gives {b[~close][:3].tolist()}"
+
+
+def differences(expected, actual, tolerance):
     for label, wanted in expected.facts.items():
-        got = actual.facts.get(label, "nothing")
-        if not isinstance(wanted, Values):
-            if wanted != got:
-                return f"{label}: {got}, but stock gives {wanted}"
-        elif not torch.equal(wanted.tensor, got.tensor):
-            a, b = got.tensor.double(), wanted.tensor.double()
-            allowed = tolerance(label, wanted)
-            # An infinite tolerance stands for "anything, even NaN".
-            close = (a == b) | (a.isnan() & b.isnan()) | ((a - b).abs() <= allowed) | allowed.isinf()
-            if not close.all():
-                where = (~close).nonzero()[:3].tolist()
-                return f"{label} at {where}: {a[~close][:3].tolist()}, but stock gives {b[~close][:3].tolist()}"
-    return None
+        if difference := difference_in(label, wanted, actual.facts.get(label, "nothing"), tolerance):
+            yield label, difference
+
+
+def first_difference(expected, actual, tolerance):
+    return next((difference for _, difference in differences(expected, actual, tolerance)), None)
 
 
 def formula_tolerance(label, wanted):
@@ -56,8 +64,19 @@ def formula_tolerance(label, wanted):
     return (relative + cancelled).masked_fill(overflowed, math.inf)
 
 
-def compare_formulas(_path, expected, actual):
-    return first_difference(expected, actual, formula_tolerance)
+def compare_formulas(path, expected, actual):
+    """A 16-bit result may instead be stock's in float32, rounded once. In 16 bits, stock adds 1.0001 as 1."""
+    for label, difference in differences(expected, actual, formula_tolerance):
+        wanted = expected.facts[label]
+        if not label.endswith(": result values") or wanted.tensor.dtype not in NARROW:
+            return difference
+        wide = record(path, widens=True).facts.get(label)
+        if wide is None:
+            return difference
+        rounded_once = Values(wide.tensor.to(wanted.tensor.dtype), wanted.x)
+        if difference_in(label, rounded_once, actual.facts[label], formula_tolerance):
+            return difference
+    return None
 
 
 class Noise(TorchDispatchMode):

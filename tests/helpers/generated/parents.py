@@ -28,6 +28,9 @@ HOOKS = [
     "register_full_backward_hook(doubles_gradients)",
 ]
 
+# PyTorch cannot hook a scripted module, pickle it, or set its constants.
+NOT_FOR_SCRIPTED = re.compile(r"handles\.append|pickle|'inplace'")
+
 
 class Grammar:
     def __init__(self, rng):
@@ -281,4 +284,6 @@ def parent_program(rng):
     for _ in range(3):
         mode = mostly(rng, "no_grad", "grad", "grad_of_weights", "inference", "autocast", probability=0.55)
         steps += [grammar.change(modules), grammar.call(mode, is_sequential)]
+    if any("scripted(" in text for text in (*definitions, *steps)):
+        steps = [step for step in steps if not NOT_FOR_SCRIPTED.search(step)]
     return program(definitions, steps)

@@ -21,6 +21,8 @@ MODES = {
     "grad_of_weights": [],
 }
 
+NARROW = torch.float16, torch.bfloat16
+
 _imports = itertools.count()
 
 
@@ -63,12 +65,13 @@ def outcome(call):
 class Record:
     """`facts` maps a label to `Values`, which may differ by rounding, or to something that may not differ."""
 
-    def __init__(self, around_calls=contextlib.nullcontext, count_operators=False):
+    def __init__(self, around_calls=contextlib.nullcontext, count_operators=False, widens=False):
         self.facts, self.operators = {}, set()
-        self.around_calls, self.count_operators = around_calls, count_operators
+        self.around_calls, self.count_operators, self.widens = around_calls, count_operators, widens
 
     def watch(self, function, inputs, mode, model=None, count_operators=True):
         label = f"line {sys._getframe(1).f_lineno}:"
+        inputs = [x.float() if self.widens and x.dtype in NARROW else x for x in inputs]
         originals = [x.clone().requires_grad_(mode == "grad" and x.is_floating_point()) for x in inputs]
         # Unlike leaves, their copies may be written to.
         arguments = [x.clone() for x in originals]
