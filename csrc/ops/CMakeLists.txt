@@ -14,7 +14,10 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(torch_act SHARED ${sources})
 # Most of a file's time goes on torch's templates, so each folder is compiled as one unit.
-set_target_properties(torch_act PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+# A flattened function then holds most of its folder, which is too much for GCC once it is instrumented.
+if(NOT ACT_SANITIZE)
+  set_target_properties(torch_act PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME folder)

@@ -8,7 +8,7 @@ import pytest
 from support import output_of_python
 
 PRELUDE = """
-import random, resource, threading, torch, torch_act
+import random, re, resource, threading, torch, torch_act
 
 torch.set_num_threads(1)
 
@@ -17,6 +17,11 @@ def faults():
 
 def megabytes(field="VmRSS"):
     return int(open("/proc/self/status").read().split(field + ":")[1].split()[0]) / 1024
+
+def resident():
+    # Without AddressSanitizer's shadow, which it keeps out of core dumps and never gives back.
+    mappings = re.findall("Rss: +([0-9]+).*?VmFlags:([a-z ]*)", open("/proc/self/smaps").read(), re.DOTALL)
+    return sum(int(size) for size, flags in mappings if "dd" not in flags.split()) / 1024
 
 def tensor(megabytes):
     result = torch.empty(int(megabytes * 2**18))
@@ -68,9 +73,9 @@ def test_beside_another_malloc(malloc):
 
 
 def test_what_is_idle_stays_within_the_budget_and_is_given_back():
-    most, resident, emptied, disabled = numbers_from("""
+    most, idle, emptied, disabled = numbers_from("""
         torch_act.enable(max_kept_bytes=100 << 20)
-        start, seen = megabytes(), []
+        start, seen = resident(), []
 
         def work():
             for _ in range(10):
@@ -78,14 +83,14 @@ def test_what_is_idle_stays_within_the_budget_and_is_given_back():
                 seen.append(torch_act.stats().kept_bytes)
 
         on_threads(6, work)
-        print(max(seen) / 2**20, megabytes() - start)
+        print(max(seen) / 2**20, resident() - start)
         torch_act.empty_cache()
-        print(megabytes() - start)
+        print(resident() - start)
         work(), torch_act.disable()
-        print(megabytes() - start)
+        print(resident() - start)
     """)
     assert 90 < most <= 100
-    assert resident < 100 + 30
+    assert 90 < idle < 100 + 30
     assert max(emptied, disabled) < 30
 
 
