@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, WrapperDescriptorType
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -46,6 +47,11 @@ def is_torchs(function: object) -> bool:
     if isinstance(function, MethodDescriptorType | WrapperDescriptorType):
         return function.__objclass__ is torch._C.TensorBase
     return isinstance(function, FunctionType) and any(function.__globals__ is vars(home) for home in (F, torch._tensor))
+
+
+def has_torchs_forward(cls: Any) -> bool:
+    """Of one of torch's layers. A patch can copy a function's name and module, but not its globals."""
+    return bool(getattr(cls.forward, "__globals__", {}).get("__name__") == cls.__module__)
 
 
 def called_by(function: object, name: str) -> Iterator[tuple[object, str]]:

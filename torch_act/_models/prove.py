@@ -19,6 +19,7 @@ from torch_act._formulas.nodes import Known, Node, Unreadable
 from torch_act._formulas.program import program_for
 from torch_act._formulas.reader import Reader
 from torch_act._formulas.runner import Runner
+from torch_act._formulas.spellings import has_torchs_forward
 from torch_act._formulas.values import Value
 from torch_act._models import algebra
 
@@ -156,7 +157,7 @@ ROW_LAYERS: dict[type, tuple[str, Callable[..., Tensor | None]]] = {
 def stock_conditions(theirs: type[nn.Module], function: str | None) -> Conditions:
     """That one of torch's own layers, and the function that it calls, are as torch wrote them."""
     conditions = Conditions()
-    if getattr(theirs.forward, "__globals__", {}).get("__name__") != theirs.__module__:
+    if not has_torchs_forward(theirs):
         raise Unreadable("torch's code for it has been patched")
     conditions.keep_object(theirs.forward, f"{conditions.name_of(theirs)}.forward")
     if function is not None:

@@ -16,14 +16,14 @@ from torch import Tensor, nn
 from torch_act import _C
 from torch_act._C import all_suit_our_autograd, are_alike, are_untracked, batch_norm_arguments, only_runs_forward
 from torch_act._core.catalog import GATES, Activation
-from torch_act._formulas.spellings import is_torchs
+from torch_act._formulas.spellings import has_torchs_forward, is_torchs
 from torch_act._models.neighbours import fused_call
 from torch_act._models.replace import fusable, trains_natively
 
 
 def _as_torch_wrote_it(cls: Any) -> object:
     """Its `forward`, so that no patch is ever skipped."""
-    return cls.forward if getattr(cls.forward, "__globals__", {}).get("__name__", "").startswith("torch.") else None
+    return cls.forward if has_torchs_forward(cls) else None
 
 
 # The numbers of dimensions that each takes.

@@ -86,8 +86,8 @@ class Chain(torch.nn.Module):
         if not is_scripting():
             # The usual call comes first, since a chain in the cache takes only a few microseconds.
             is_usual = out is None and type(operands) is list and not is_dynamo_compiling()
-            usual = self._watched.usual_program() if is_usual else None
-            if usual is not None and are_unwatched(input, *operands):  # type: ignore[misc]
+            usual = self._watched.usual if is_usual else None
+            if usual is not None and not self._watched.has_changed() and are_unwatched(input, *operands):  # type: ignore[misc]
                 return _C.chain(input, usual, operands, (), None, False)  # type: ignore[arg-type]
             self._follow_steps()
             if isinstance(_as_list(operands), Proxy):

@@ -58,19 +58,16 @@ class Watched:
     """Entries of dictionaries, which are much quicker to look at than a layer's attributes."""
 
     def __init__(self, entries: list[tuple[Any, str, object]], hooks: list[Any], steps: Any, usual: str | None) -> None:
-        self._entries, self._hooks, self._steps, self._usual = entries, hooks, steps, usual
+        self._entries, self._hooks, self._steps = entries, hooks, steps
         self._sizes = len(steps), any(hooks)
-
-    def usual_program(self) -> str | None:
-        """The program, if it takes no weights and nothing has changed."""
-        for holder, key, value in self._entries:
-            if holder.get(key) is not value:
-                return None
-        return self._usual if (len(self._steps), any(self._hooks)) == self._sizes else None
+        # The program, if it takes no weights.
+        self.usual = usual
 
     def has_changed(self) -> bool:
-        is_same = all(holder.get(key) is value for holder, key, value in self._entries)
-        return not is_same or (len(self._steps), any(self._hooks)) != self._sizes
+        for holder, key, value in self._entries:
+            if holder.get(key) is not value:
+                return True
+        return (len(self._steps), any(self._hooks)) != self._sizes
 
 
 def watched_in(chain: Module, usual: str | None) -> Any:

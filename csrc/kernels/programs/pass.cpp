@@ -174,7 +174,7 @@ class Plan::Pass {
 bool Plan::try_in_one_loop(const Block& block) const {
   const Pass pass(*this, block, nullptr);
   const Piece& piece = pieces_[program_.steps.size() - 1];
-  return pass.run_piece(piece, pass.stream(0), piece.unary().function->traits.flushes_subnormals);
+  return pass.run_piece(piece, pass.stream(0), piece.flushes());
 }
 
 void Plan::run(const Block& block) const {

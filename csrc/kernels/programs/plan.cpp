@@ -155,15 +155,13 @@ void Plan::assign_buffers() {
 
 bool Plan::is_one_loop() const {
   const std::span pieces = std::span(pieces_).first(program_.steps.size());
-  const auto has_floats = [](const Encoding& encoding) { return is_float(encoding.type); };
   if (pieces.empty() || !pieces.back().is_fused) {
     return false;
   }
-  const Step* function = pieces.back().function;
-  const bool may_run_twice = function != nullptr && function->function->traits.flushes_subnormals;
+  const bool may_run_twice = pieces.back().flushes();
   return !(is_in_place_ && may_run_twice) &&
          std::all_of(pieces.begin(), pieces.end() - 1, [](const Piece& piece) { return piece.is_absorbed; }) &&
-         std::ranges::all_of(program_.encodings, has_floats);
+         std::ranges::all_of(program_.encodings, is_float, &Encoding::type);
 }
 
 }  // namespace act

@@ -48,9 +48,8 @@ class Plan {
     std::uint8_t buffer;
 
     Unary unary() const;
-    bool watches() const {
-      return has_several_steps && function != nullptr && function->function->traits.flushes_subnormals;
-    }
+    bool flushes() const { return function != nullptr && function->function->traits.flushes_subnormals; }
+    bool watches() const { return has_several_steps && flushes(); }
   };
 
   Plan(const Program& program, bool is_in_place, bool fuses);

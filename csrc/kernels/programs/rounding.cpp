@@ -103,8 +103,7 @@ bool fits_float32(const Program& chain, const LargestIn& largest_in) {
     return true;
   }
   // One step on floats has only its own few ULP of error.
-  const auto has_floats = [](const Encoding& encoding) { return is_float(encoding.type); };
-  if (chain.steps.size() <= 1 && std::ranges::all_of(chain.encodings.subspan(1), has_floats)) {
+  if (chain.steps.size() <= 1 && std::ranges::all_of(chain.encodings.subspan(1), is_float, &Encoding::type)) {
     return true;
   }
   // Values less than a step apart round to the same code or to neighbours. Quantizing adds a little itself.

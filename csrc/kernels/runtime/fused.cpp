@@ -48,18 +48,27 @@ class Runner {
     };
     const bool is_short = block.columns < kBufferLength / 4 || block.columns % kernels_.group != 0;
     const bool may_join = block.rows > 1 && is_short && 2 * block.columns <= kBufferLength;
-    may_join&& all_parts(block, fits_longer_rows) ? run_joined(block) : run_rows(block);
+    if (may_join && all_parts(block, fits_longer_rows)) {
+      run_joined(block);
+    } else {
+      run_rows(block);
+    }
     return is_good_;
   }
 
  private:
   void run_groups(const FusedBlock& block, std::size_t rows, std::size_t columns) {
+    if (rows == 0 || columns == 0) {
+      return;
+    }
     FusedBlock part = block;
     part.rows = rows;
     part.columns = columns;
     const FusedKernels::Run kernel = kernels_.functions[unary_.function->index];
-    if (rows > 0 && columns > 0) {
-      watches_ ? void(is_good_ &= kernels_.run_watching(kernel, part, unary_.params)) : kernel(part, unary_.params);
+    if (watches_) {
+      is_good_ &= kernels_.run_watching(kernel, part, unary_.params);
+    } else {
+      kernel(part, unary_.params);
     }
   }
 
