@@ -28,16 +28,19 @@ class Trial {
       operand.shape = pick(2) == 0 ? Shape::kAbsent : static_cast<Shape>(1 + pick(4));
       operand.type = operand.shape >= Shape::kByColumn ? any_type() : kFloat32;
     }
-    operands_[kX] = {Shape::kWhole, any_type()};
+    operands_[kX] = {Shape::kWhole, pick(4) == 0 ? kInt32 : any_type()};
     operands_[kResult] = {Shape::kWhole, any_type()};
     operands_[kCenter] = {pick(3) == 0 ? static_cast<Shape>(2 + pick(2)) : Shape::kAbsent};
     if (operands_[kCenter].shape != Shape::kAbsent) {
       operands_[kScale] = operands_[kShift] = operands_[kCenter];
+      operands_[kSecondScale] = {};
     }
+    block_.x_scale = 3e-9F;
+    block_.x_zero_point = 1e8F;
     for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
       place(slot, pick(2) == 0, random());
     }
-    if (pick(4) == 0) {
+    if (pick(4) == 0 && operands_[kX].type != kInt32) {
       operands_[kResult] = operands_[kX];
       block_.parts[kResult] = block_.parts[kX];
     }
@@ -93,10 +96,11 @@ class Trial {
   Memory one_by_one() const {
     std::vector<float> values(block_.rows * block_.columns);
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const float x = at(kX, i, 0);
+      const float x =
+          operands_[kX].type == kInt32 ? (at(kX, i, 0) - block_.x_zero_point) * block_.x_scale : at(kX, i, 0);
       const bool is_norm = operands_[kCenter].shape != Shape::kAbsent;
       const float moved = is_norm ? std::fma(x - at(kCenter, i, 0), at(kScale, i, 1), at(kShift, i, 0))
-                                  : (x * at(kScale, i, 1)) + at(kShift, i, 0);
+                                  : (x * at(kScale, i, 1) * at(kSecondScale, i, 1)) + at(kShift, i, 0);
       values[i] = moved + at(kResidual, i, 0);
     }
     run_flat(kernels_of(*unary_.function, kFloat32).forward, unary_.params, values.size(), values.data(),

@@ -489,6 +489,43 @@ def test_int32_sums_are_requantized_within_one_code(isa, rows, largest, dtype):
     assert (codes.int() - encode(truth, 0.05, 3, dtype)).abs().max() <= 1
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("dtype", [torch.int8, torch.uint8, torch.int16, *FLOAT_DTYPES], ids=str)
+def test_int32_sums_of_any_shape_and_layout_in_one_loop(isa, dtype, threads):
+    torch.set_num_threads(threads)
+    chain = Chain(Mul(), Mul(), Add(), nn.SiLU(), Add())
+    coding = {} if dtype.is_floating_point else {"output_scale": 0.05, "output_zero_point": 3}
+    around_vectors = [(3, columns) for columns in range(1, 131)]
+    for rows, columns in [*around_vectors, (5000, 1), (700, 24), (170, 100), (9, 2049), (5, 4096), (3, 8193)]:
+        sums = torch.randint(-3000, 3000, (rows, columns), dtype=torch.int32)
+        operands = torch.rand(columns), torch.rand(rows, 1), values(columns), values(rows, columns).bfloat16()
+        by_column, by_row, bias, residual = operands
+        truth = Case("silu").truth((sums.double() + 7) * 0.003 * by_column * by_row + bias) + residual
+        run = partial(chain.quantized, operands=list(operands), input_scale=0.003, input_zero_point=-7, **coding)
+        result = run(sums, output_dtype=dtype)
+        if dtype.is_floating_point:
+            # The terms are below 16, and take six roundings in float32.
+            torch.testing.assert_close(result.double(), truth, rtol=torch.finfo(dtype).eps, atol=6 * 16 * 2**-24)
+        else:
+            assert (result.int() - encode(truth, 0.05, 3, dtype)).abs().max() <= 1
+        wider = torch.full((rows, columns + 1), 99, dtype=dtype)
+        run(sums.T.contiguous().T, out=wider[:, 1:])
+        assert torch.equal(wider[:, 1:], result)
+        assert (wider[:, 0] == 99).all()
+
+
+def test_int32_sums_survive_a_subnormal_and_being_overwritten(isa):
+    sums, scale = torch.randint(-50, 50, (9, 1000), dtype=torch.int32), torch.rand(1000)
+    scale[-1] = 1e-42
+    chain, floats = Chain(Mul(), nn.SiLU()), Case("silu")(sums * scale)
+    codes = chain.quantized(
+        sums, [scale], input_scale=1.0, output_scale=0.5, output_zero_point=0, output_dtype=torch.int8
+    )
+    assert torch.equal(codes.int(), encode(floats.double(), 0.5, 0, torch.int8).int())
+    assert_same_bits(chain.quantized(sums, [scale], input_scale=1.0, output_dtype=torch.float32), floats)
+    assert_same_bits(chain.quantized(sums, [scale], sums.view(torch.float32), input_scale=1.0), floats)
+
+
 def test_int32_sums_that_float32_cannot_count_do_not_cancel():
     sums = 2**30 + torch.arange(100, dtype=torch.int32)
     codes = Chain(Add(-(2**30))).quantized(

@@ -19,6 +19,7 @@ class Plan::Pass {
 
   // False if a piece has met a subnormal. All inputs are then as they were.
   bool run() {
+    is_buffered_ = true;
     decode_streams();
     const Type type = program_.output().type;
     const std::size_t count = program_.steps.size();
@@ -44,11 +45,28 @@ class Plan::Pass {
     return true;
   }
 
+  bool run_one_loop() const {
+    const Piece& piece = plan_.pieces_[program_.steps.size() - 1];
+    const bool makes_codes = is_code(program_.output().type);
+    if (!run_piece(piece, makes_codes ? floats(scratch_) : stream(0), piece.flushes())) {
+      return false;
+    }
+    if (makes_codes) {
+      encode(scratch_);
+    }
+    return true;
+  }
+
+ private:
   bool run_piece(const Piece& piece, const Part& result, bool watches) const {
-    FusedBlock fused{block_.rows, block_.columns, {}, block_.is_beyond_cache && scratch_ == nullptr};
-    std::transform(std::begin(piece.inputs), std::end(piece.inputs), fused.parts,
-                   [&](const Input& input) { return part_of(input); });
+    FusedBlock fused{block_.rows, block_.columns, {}, block_.is_beyond_cache && !is_buffered_};
+    std::ranges::transform(piece.inputs, fused.parts, [&](const Input& input) { return part_of(input); });
     fused.parts[kResult] = result;
+    if (fused.parts[kX].form == Part::kInt32s) {
+      const Encoding& sums = program_.encodings[piece.inputs[kX].index];
+      fused.x_scale = static_cast<float>(sums.scale);
+      fused.x_zero_point = static_cast<float>(sums.zero_point);
+    }
     return run_fused(piece.unary(), fused, watches ? Subnormals::kWatch : Subnormals::kKeep);
   }
 
@@ -58,11 +76,11 @@ class Plan::Pass {
     return {data, row_stride, is_repeated ? Part::kNumber : form_of(program_.encodings[index].type)};
   }
 
- private:
   static bool needs_fused_loop(const Piece& piece) {
     return piece.has_several_steps || piece.last->kind == Step::kNormalize;
   }
-  static Part floats(const float* data) { return {bytes(data), 0, Part::kFloats}; }
+  std::ptrdiff_t row_bytes(Type type) const { return static_cast<std::ptrdiff_t>(block_.columns * size_of(type)); }
+  Part floats(const float* data) const { return {bytes(data), row_bytes(kFloat32), Part::kFloats}; }
 
   // Only the first and last pieces touch memory. So each step asks for its share of the block after this one.
   void prefetch_next(std::size_t first, std::size_t end) const {
@@ -85,8 +103,9 @@ class Plan::Pass {
       case Source::kStep:
         return floats(buffer(plan_.pieces_[input.index].buffer));
       case Source::kStream:
-        return is_float(program_.encodings[input.index].type) ? stream(input.index)
-                                                              : floats(buffer(plan_.decoded_[input.index]));
+        return is_buffered_ && is_code(program_.encodings[input.index].type)
+                   ? floats(buffer(plan_.decoded_[input.index]))
+                   : stream(input.index);
       default:
         return {};
     }
@@ -114,14 +133,16 @@ class Plan::Pass {
     }
   }
 
-  void encode(const float* value) const {
+  void encode(const float* values) const {
     const auto& [type, scale, zero_point, range] = program_.output();
-    std::byte* out = block_.streams[0].data;
+    const Stream streams[] = {block_.streams[0], {bytes(values), row_bytes(kFloat32)}};
+    const bool rows_adjoin = streams[0].row_stride == row_bytes(type);
+    const Block block =
+        rows_adjoin ? Block{1, block_.rows * block_.columns, streams} : Block{block_.rows, block_.columns, streams};
     if (is_float(type)) {
-      run_flat(kernels_.floats[type]->narrow, {}, block_.columns, out, value);
+      kernels_.floats[type]->narrow(block, {});
     } else {
-      const Quantizer quantizer{static_cast<float>(1 / scale), zero_point, range};
-      run_flat(kernels_.steps->quantize[size_of(type) / 2], quantizer, block_.columns, out, value);
+      kernels_.steps->quantize[size_of(type) / 2](block, {static_cast<float>(1 / scale), zero_point, range});
     }
   }
 
@@ -169,12 +190,12 @@ class Plan::Pass {
   const Block& block_;
   const KernelSet& kernels_;
   float* scratch_;
+  bool is_buffered_ = false;  // steps and decoded streams then have buffers
 };
 
 bool Plan::try_in_one_loop(const Block& block) const {
-  const Pass pass(*this, block, nullptr);
-  const Piece& piece = pieces_[program_.steps.size() - 1];
-  return pass.run_piece(piece, pass.stream(0), piece.flushes());
+  alignas(64) float scratch[kQuantizedBlock];
+  return Pass(*this, block, scratch).run_one_loop();
 }
 
 void Plan::run(const Block& block) const {

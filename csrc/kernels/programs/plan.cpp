@@ -73,7 +73,8 @@ bool Plan::try_to_grow(Piece& piece, std::size_t step, std::size_t running) cons
     return true;
   }
   // Beside that function a product costs nothing.
-  if (own.binary == arithmetic().mul && piece.next > kScale && piece.function == nullptr && leads_to_function(step)) {
+  if (own.binary == arithmetic().mul && piece.next > kSecondScale && piece.function == nullptr &&
+      leads_to_function(step)) {
     return false;
   }
   Input other = input_of(step, 1 - running);
@@ -81,7 +82,7 @@ bool Plan::try_to_grow(Piece& piece, std::size_t step, std::size_t running) cons
   const bool adds = own.binary == arithmetic().add || subtracts_number;
   other.number = subtracts_number ? -other.number : other.number;
   for (std::uint8_t slot = piece.next; slot < kResult && (adds || own.binary == arithmetic().mul); ++slot) {
-    if (adds != (slot == kScale || slot == kGate)) {
+    if (adds != (slot == kScale || slot == kSecondScale || slot == kGate)) {
       piece.inputs[slot] = other;
       piece.next = slot + 1;
       return true;
@@ -111,8 +112,9 @@ Plan::Piece Plan::piece_for(std::size_t step, std::span<const std::uint8_t> uses
   piece.inputs[kX] = input_of(step, running);
   piece.is_fused = own.kind == Step::kNormalize || try_to_grow(piece, step, running);
   if (own.kind == Step::kNormalize || !piece.is_fused) {
+    constexpr Slot kSlots[] = {kX, kCenter, kScale, kShift};
     for (std::size_t which = 0; which < std::size(own.sources); ++which) {
-      piece.inputs[which] = input_of(step, which);
+      piece.inputs[kSlots[which]] = input_of(step, which);
     }
     piece.next = kResidual;
   }
@@ -158,10 +160,14 @@ bool Plan::is_one_loop() const {
   if (pieces.empty() || !pieces.back().is_fused) {
     return false;
   }
-  const bool may_run_twice = pieces.back().flushes();
-  return !(is_in_place_ && may_run_twice) &&
-         std::all_of(pieces.begin(), pieces.end() - 1, [](const Piece& piece) { return piece.is_absorbed; }) &&
-         std::ranges::all_of(program_.encodings, is_float, &Encoding::type);
+  const Piece& last = pieces.back();
+  const auto is_readable = [&](const Input& input) {
+    const Type type = input.kind == Source::kStream ? program_.encodings[input.index].type : kFloat32;
+    return is_float(type) || (type == kInt32 && &input == &last.inputs[kX]);
+  };
+  const bool may_run_twice = last.flushes();
+  return !(is_in_place_ && may_run_twice) && std::ranges::all_of(last.inputs, is_readable) &&
+         std::all_of(pieces.begin(), pieces.end() - 1, [](const Piece& piece) { return piece.is_absorbed; });
 }
 
 }  // namespace act

@@ -18,7 +18,8 @@ class Plan {
 
   // If so, try_in_one_loop() may be called.
   bool is_one_loop() const;
-  // On any block. False if it has met a subnormal, and run() must do it all again.
+  // On any block, but for an output of codes on at most kQuantizedBlock elements.
+  // False if it has met a subnormal, and run() must do it all again.
   bool try_in_one_loop(const Block& block) const;
 
   // On one row of at most longest_block() elements.
@@ -40,7 +41,7 @@ class Plan {
   struct Piece {
     const Step* last;       // its result is the piece's
     const Step* function;   // or null
-    Input inputs[kResult];  // by Slot if it is fused, and else in its one step's order
+    Input inputs[kResult];  // by Slot if it is fused, and else its one step's in any order
     std::uint8_t next;      // the first slot that a further step could fill
     bool is_fused;
     bool has_several_steps;
@@ -68,6 +69,9 @@ class Plan {
   Cost cost_ = Cost::kMemoryBound;
 };
 
+// Codes are made in a second loop, over this many floats in L1. Behind a function in the same loop, quantizing would
+// fill the core's window, and take twice as long.
+inline constexpr std::size_t kQuantizedBlock = 4096;
 inline constexpr std::size_t kScratchFloats = 16 * kProgramBlock;
 // For values that one step needs as plain floats.
 inline constexpr std::size_t kSpareBuffers = 3;

@@ -16,7 +16,9 @@ struct alignas(64) Buffers {
   std::byte of[kSlotCount][kBufferLength * sizeof(float)];
 };
 
-constexpr std::ptrdiff_t item_size(const Part& part) { return part.form > Part::kFloats ? 2 : 4; }
+constexpr std::ptrdiff_t item_size(const Part& part) {
+  return part.form == Part::kFloat16s || part.form == Part::kBFloat16s ? 2 : 4;
+}
 constexpr bool has_columns(const Part& part) { return part.form > Part::kNumber; }
 
 FusedBlock from(FusedBlock block, std::size_t row, std::size_t column) {

@@ -6,7 +6,9 @@
 
 namespace act {
 
-constexpr Part::Form form_of(Type type) { return static_cast<Part::Form>(Part::kFloats + int{type}); }
+constexpr Part::Form form_of(Type type) {
+  return type == kInt32 ? Part::kInt32s : static_cast<Part::Form>(Part::kFloats + int{type});
+}
 
 enum class Subnormals : std::uint8_t { kKeep, kWatch };
 

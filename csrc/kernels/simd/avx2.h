@@ -78,12 +78,13 @@ Pair load(const T* from) {
 
 template <Code T>
 void store(T* to, Pair x) {
-  constexpr std::uint32_t kLowBits = (1U << (8 * sizeof(T))) - 1;
-  const __m256i words = pack_words(bits(x.low) & kLowBits, bits(x.high) & kLowBits);
   if constexpr (sizeof(T) == 2) {
-    write(to, words);
+    write(to, pack_words(bits(x.low) & 0xffff, bits(x.high) & 0xffff));
   } else {
-    write(to, _mm_packus_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)));
+    // Each half of a register gathers its own four bytes.
+    const auto gather = [](Vec y) { return _mm256_shuffle_epi8(bit_cast<__m256i>(y), _mm256_set1_epi32(0x0c080400)); };
+    const __m256i both = _mm256_unpacklo_epi32(gather(x.low), gather(x.high));
+    write(to, _mm_unpacklo_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
   }
 }
 

@@ -22,6 +22,15 @@ Group each(const auto& operation, const auto&... x) {
           {operation(x.second.low...), operation(x.second.high...)}};
 }
 
+// The same value, to the compiler another one. Where a formula has to spill its input, GCC would otherwise keep that on
+// the stack through all the steps before the formula too, which costs GELU up to a quarter of its time.
+Vec renamed(Vec x) {
+#ifdef __AVX2__
+  asm("" : "+v"(x.raw));
+#endif
+  return x;
+}
+
 template <class T>
 Group load_group(const std::byte* row, std::size_t column) {
   const T* from = reinterpret_cast<const T*>(row) + column;
@@ -40,27 +49,32 @@ void store_group(std::byte* row, std::size_t column, const Group& x) {
   store(to + kPairLanes, x.second);
 }
 
-// The forms of all parts, in four bits for each slot, so that they stay in one register.
-using Forms = std::uint32_t;
+// The forms of all parts, so that they stay in one register: for each form, a bit for each slot.
+using Forms = std::uint64_t;
 
+// It is set in all forms but kAbsent.
+constexpr Forms presence_of(std::size_t slot) { return Forms{1} << slot; }
 constexpr Forms bit_of(std::size_t slot, Part::Form form) {
-  return form == Part::kAbsent ? 0 : 1U << ((4 * slot) + form - Part::kNumber);
+  return presence_of(slot) << (form * std::size_t{kSlotCount});
+}
+constexpr Forms bits_of(std::size_t slot, Part::Form form) {
+  return form == Part::kAbsent ? 0 : presence_of(slot) | bit_of(slot, form);
 }
 
 // Those of a float32 BatchNorm, with or without a residual. Its rows are often so short, and its function so cheap,
 // that the questions would show. So it has loops of its own, in which the compiler has answered them.
 constexpr Forms batch_norm_with(Part::Form form) {
-  return bit_of(kX, Part::kFloats) | bit_of(kCenter, form) | bit_of(kScale, form) | bit_of(kShift, form) |
-         bit_of(kResult, Part::kFloats);
+  return bits_of(kX, Part::kFloats) | bits_of(kCenter, form) | bits_of(kScale, form) | bits_of(kShift, form) |
+         bits_of(kResult, Part::kFloats);
 }
 constexpr Forms kNormOfPlanes = batch_norm_with(Part::kNumber);
 constexpr Forms kNormOfPixels = batch_norm_with(Part::kFloats);
-constexpr Forms kMaybe = bit_of(kResidual, Part::kFloats);
+constexpr Forms kMaybe = bits_of(kResidual, Part::kFloats);
 
 Forms forms_of(const FusedBlock& block) {
   Forms forms = 0;
   for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
-    forms |= bit_of(slot, block.parts[slot].form);
+    forms |= bits_of(slot, block.parts[slot].form);
   }
   return forms;
 }
@@ -69,8 +83,8 @@ Forms forms_of(const FusedBlock& block) {
 template <Forms kKnown>
 class Row {
  public:
-  Row(const FusedBlock& block, Forms forms) : forms_(kKnown != 0 ? kKnown | (forms & kMaybe) : forms) {
-#pragma GCC unroll 8
+  Row(const FusedBlock& block, Forms forms) : block_(block), forms_(forms) {
+#pragma GCC unroll 9
     for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
       data_[slot] = block.parts[slot].data;
       strides_[slot] = block.parts[slot].row_stride;
@@ -78,25 +92,30 @@ class Row {
   }
 
   void advance() {
-#pragma GCC unroll 8
+#pragma GCC unroll 9
     for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
-      if (kKnown == 0 || ((kKnown | kMaybe) >> (4 * slot) & 15) != 0) {
+      if (kKnown == 0 || ((kKnown | kMaybe) & presence_of(slot)) != 0) {
         data_[slot] += strides_[slot];
       }
     }
   }
 
-  Group before_function(std::size_t column) const {
-    Group x = with<kX>(Group(), column, [](Vec /*none*/, Vec value) { return value; });
+  Group before_function(std::size_t column) {
+    if constexpr (kKnown == 0) {
+      // Or the compiler would answer every question before the loop, and run out of registers for the answers.
+      asm volatile("" : "+r"(forms_));
+    }
+    Group x = input(column);
     if (has(kCenter)) {
       const auto normalize = [](Vec x, Vec center, Vec scale, Vec shift) { return fma(x - center, scale, shift); };
       x = is(kCenter, Part::kNumber)
               ? each(normalize, x, broadcast(data_[kCenter]), broadcast(data_[kScale]), broadcast(data_[kShift]))
               : each(normalize, x, floats(kCenter, column), floats(kScale, column), floats(kShift, column));
-    } else if (has(kScale, kShift)) {
-      x = with<kShift>(with<kScale>(x, column, kMultiply), column, kAdd);
+    } else if (has(kScale, kSecondScale, kShift)) {
+      x = with<kSecondScale>(with<kScale>(x, column, kMultiply), column, kMultiply);
+      x = with<kShift>(x, column, kAdd);
     }
-    return with<kResidual>(x, column, kAdd);
+    return each(renamed, with<kResidual>(x, column, kAdd));
   }
 
   void after_function(Group y, std::size_t column) const {
@@ -114,7 +133,7 @@ class Row {
   }
 
   void prefetch(std::size_t column) const {
-    if (is(kX, Part::kFloats) && is(kResult, Part::kFloats)) {
+    if ((is(kX, Part::kFloats) || is(kX, Part::kInt32s)) && is(kResult, Part::kFloats)) {
       detail::prefetch_two_pairs(reinterpret_cast<const float*>(data_[kX]) + column);
       detail::prefetch_two_pairs(reinterpret_cast<const float*>(data_[kResult]) + column);
     }
@@ -128,8 +147,19 @@ class Row {
     return kKnown != 0 ? ((kKnown | (forms_ & kMaybe)) & wanted) != 0 : (forms_ & wanted) != 0;
   }
   bool is(Slot slot, Part::Form form) const { return has_any(bit_of(slot, form)); }
-  bool has(auto... slots) const { return has_any(((15U << (4 * slots)) | ...)); }
+  bool has(auto... slots) const { return has_any((presence_of(slots) | ...)); }
   Group floats(Slot slot, std::size_t column) const { return load_group<float>(data_[slot], column); }
+
+  Group input(std::size_t column) const {
+    if (is(kX, Part::kFloats)) [[likely]] {
+      return floats(kX, column);
+    }
+    if (is(kX, Part::kInt32s)) {
+      const auto decode = [&](Vec code) { return (code - block_.x_zero_point) * block_.x_scale; };
+      return each(decode, load_group<std::int32_t>(data_[kX], column));
+    }
+    return with<kX>(Group(), column, [](Vec /*none*/, Vec value) { return value; });
+  }
 
   template <Slot kSlot>
   Group with(const Group& x, std::size_t column, const auto& operation) const {
@@ -147,6 +177,7 @@ class Row {
                                            : load_group<BFloat16>(data_[kSlot], column));
   }
 
+  const FusedBlock& block_;
   std::byte* data_[kSlotCount];
   std::ptrdiff_t strides_[kSlotCount];
   Forms forms_;

@@ -6,6 +6,9 @@
 namespace act::ACT_ISA {
 namespace {
 
+auto larger(auto a, auto b) { return a > b ? a : b; }
+auto smaller(auto a, auto b) { return a < b ? a : b; }
+
 template <class B>
 void with_operand(const Block& block, Params /*params*/) {
   map<float, float, float>(block, B());
@@ -40,7 +43,6 @@ void dequantize(const Block& block, Params params) {
 
 template <class T>
 [[gnu::flatten]] std::int32_t largest_bits(const Block& block) {
-  const auto larger = [](auto a, auto b) { return a > b ? a : b; };
   Ints found = {};
   const auto note = [&](Pair x) {
     found = larger(found, larger(bit_cast<Ints>(abs(x.low)), bit_cast<Ints>(abs(x.high))));
@@ -61,15 +63,18 @@ template <class T>
   return all;
 }
 
-// The shift rounds the exact product, and leaves the code in the low bits. The zero point is added
-// afterwards, since an odd one would send ties the other way.
+// The shift rounds the exact product, and leaves the code in the low bits. Such floats are in the order of their bits,
+// so the rest is integer work, for which cores have more ports. The zero point comes last, since an odd one would send
+// ties the other way.
 template <class T>
 void quantize(const Block& block, const Quantizer& quantizer) {
-  const auto zero_point = static_cast<float>(quantizer.zero_point);
-  const float low = Vec::kRoundingShift + static_cast<float>(quantizer.range.min);
-  const float high = Vec::kRoundingShift + static_cast<float>(quantizer.range.max);
+  const std::int32_t zero_point = quantizer.zero_point;
+  const Ints shift = bit_cast<Ints>(Vec(Vec::kRoundingShift));
+  const Ints low = shift + (quantizer.range.min - zero_point);
+  const Ints high = shift + (quantizer.range.max - zero_point);
   map<T, float>(block, [=, inverse_scale = quantizer.inverse_scale](Vec x) {
-    return clamp(fma(select(x == x, x, 0.0f), inverse_scale, Vec::kRoundingShift) + zero_point, low, high);
+    const auto shifted = bit_cast<Ints>(fma(select(x == x, x, 0.0f), inverse_scale, Vec::kRoundingShift));
+    return bit_cast<Vec>(smaller(larger(shifted, low), high) + zero_point);
   });
 }
 

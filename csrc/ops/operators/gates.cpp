@@ -34,7 +34,8 @@ void run_gate_backward(const Step& step, const at::Tensor& for_gate, const at::T
   for_each_block({.operands = {&for_gate, &for_up, &grad, &gate, &up},
                   .cost = Cost::kHeavy,
                   .outputs = 2,
-                  .flat_limit = kProgramBlock},
+                  .limit = kProgramBlock,
+                  .is_flat = true},
                  run);
 }
 

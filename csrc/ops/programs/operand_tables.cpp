@@ -41,8 +41,9 @@ void run_by_operand_tables(const Program& program, const at::Tensor& out, const 
   const at::Tensor tables = at::empty({operand.numel(), kCodeCount}, on_cpu.dtype(at::kByte));
   const at::Tensor codes = at::arange(kCodeCount, on_cpu.dtype(at::kByte));
   const at::Tensor column = operand.reshape({operand.numel(), 1});
-  for_each_block({.operands = {&tables, &codes, &column}, .cost = Cost::kHeavy, .flat_limit = kProgramBlock},
-                 [&](const Block& block) { run_in_float64(program, block); });
+  for_each_block(
+      {.operands = {&tables, &codes, &column}, .cost = Cost::kHeavy, .limit = kProgramBlock, .is_flat = true},
+      [&](const Block& block) { run_in_float64(program, block); });
 
   const auto* entries = tables.const_data_ptr<std::uint8_t>();
   if (const std::size_t plane = plane_of(out, input, operand); ChannelTables::suit(plane)) {
@@ -55,8 +56,9 @@ void run_by_operand_tables(const Program& program, const at::Tensor& out, const 
   }
   const at::Tensor starts = at::arange(0, tables.numel(), kCodeCount, on_cpu.dtype(at::kInt)).view(operand.sizes());
   const auto look_up = [&](const Block& block) { look_up_from_offsets(block, entries); };
-  for_each_block({.operands = {&out, &input, &starts}, .cost = Cost::kModerate, .flat_limit = 4 * kProgramBlock},
-                 look_up);
+  for_each_block(
+      {.operands = {&out, &input, &starts}, .cost = Cost::kModerate, .limit = 4 * kProgramBlock, .is_flat = true},
+      look_up);
 }
 
 }  // namespace act

@@ -108,7 +108,7 @@ class ProgramTask final : public Task {
       run_on_vectors(program, tensors);
       return;
     }
-    for_each_block({.operands = tensors, .cost = Cost::kHeavy, .flat_limit = kProgramBlock},
+    for_each_block({.operands = tensors, .cost = Cost::kHeavy, .limit = kProgramBlock, .is_flat = true},
                    [&](const Block& block) { run_in_float64(program, block); });
   }
 

@@ -28,19 +28,24 @@ void run_on_vectors(const Program& program, c10::ArrayRef<const at::TensorBase*>
   const Plan plan(program, std::any_of(tensors.begin() + 1, tensors.end(), is_out));
   if (plan.is_one_loop()) {
     std::atomic<bool> is_good = true;
-    for_each_block({.operands = tensors, .cost = plan.cost(), .takes_repeats = true}, [&](const Block& block) {
-      if (is_good && !plan.try_in_one_loop(block)) {
-        is_good = false;
-      }
-    });
+    const std::int64_t limit = is_code(program.output().type) ? kQuantizedBlock : 0;
+    for_each_block({.operands = tensors, .cost = plan.cost(), .limit = limit, .takes_repeats = true},
+                   [&](const Block& block) {
+                     if (is_good && !plan.try_in_one_loop(block)) {
+                       is_good = false;
+                     }
+                   });
     if (is_good) {
       return;
     }
   }
   const auto limit = static_cast<std::int64_t>(plan.longest_block());
-  for_each_block(
-      {.operands = tensors, .cost = std::max(plan.cost(), Cost::kModerate), .flat_limit = limit, .takes_repeats = true},
-      [&](const Block& block) { plan.run(block); });
+  for_each_block({.operands = tensors,
+                  .cost = std::max(plan.cost(), Cost::kModerate),
+                  .limit = limit,
+                  .is_flat = true,
+                  .takes_repeats = true},
+                 [&](const Block& block) { plan.run(block); });
 }
 
 void run_on_floats(c10::ArrayRef<Step> steps, c10::ArrayRef<const at::TensorBase*> tensors) {

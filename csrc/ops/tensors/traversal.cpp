@@ -52,14 +52,14 @@ struct Tiling {
   int64_t count;
 
   Tiling(const Layout& layout, const Traversal& traversal, int64_t per_thread) {
-    const int64_t flat_limit = traversal.flat_limit;
+    const bool is_flat = traversal.is_flat;
     const int64_t all_columns = layout.sizes[0];
     const int64_t all_rows = layout.sizes[1];
     bool transposes = false;
     for (const Layout::Operand& operand : layout.operands) {
       transposes |= operand.strides[0] > operand.item_size && operand.strides[1] == operand.item_size;
     }
-    joins_rows = flat_limit > 0 ? all_columns < flat_limit / 2 : all_columns < kShortRow && !traversal.takes_repeats;
+    joins_rows = is_flat ? all_columns < traversal.limit / 2 : all_columns < kShortRow && !traversal.takes_repeats;
     for (const Layout::Operand& operand : layout.operands) {
       const bool is_float32 = traversal.operands[packs.size()]->scalar_type() == at::kFloat;
       const bool is_constant = operand.strides[0] == 0 && (!joins_rows || operand.strides[1] == 0);
@@ -72,11 +72,11 @@ struct Tiling {
     const int64_t direct_limit = traversal.takes_repeats ? kFusedTile : kDirectTile;
     const int64_t usual_limit = packs_any ? kPackedTile : direct_limit;
     const int64_t limit =
-        divide_up(even_part(per_thread, flat_limit > 0 ? flat_limit : usual_limit), kAlignment) * kAlignment;
+        divide_up(even_part(per_thread, traversal.limit > 0 ? traversal.limit : usual_limit), kAlignment) * kAlignment;
     // A transposed operand is read in squares, so that each cache line is used whole.
-    const int64_t widest = transposes && flat_limit == 0 ? kAlignment : limit;
+    const int64_t widest = transposes && !is_flat ? kAlignment : limit;
     columns = joins_rows ? all_columns : std::min(all_columns, widest);
-    rows = flat_limit > 0 && !joins_rows ? 1 : std::clamp<int64_t>(limit / columns, 1, all_rows);
+    rows = is_flat && !joins_rows ? 1 : std::clamp<int64_t>(limit / columns, 1, all_rows);
 
     count = divide_up(all_columns, columns) * divide_up(all_rows, rows);
     for (std::size_t dim = 2; dim < layout.sizes.size(); ++dim) {
@@ -202,20 +202,19 @@ class Walker {
 }  // namespace
 
 void for_each_block(const Traversal& traversal, c10::function_ref<void(const Block&)> visit) {
-  const auto& [operands, cost, outputs, flat_limit, takes_repeats] = traversal;
+  const auto& [operands, cost, outputs, limit, is_flat, takes_repeats] = traversal;
   const int64_t total = operands.front()->numel();
   if (total == 0) {
     return;
   }
   const int64_t threads = threads_for(total, least_per_thread(cost));
-  const bool is_beyond_cache = total * operands.front()->itemsize() > (flat_limit > 0 ? kOutputInL2 : kCachedOutput);
+  const bool is_beyond_cache = total * operands.front()->itemsize() > (limit > 0 ? kOutputInL2 : kCachedOutput);
 
   // Planning would cost a small tensor more than its kernel does.
-  const auto is_flat = [&](const at::TensorBase* tensor) {
+  const auto is_one_row = [&](const at::TensorBase* tensor) {
     return tensor->is_contiguous() && tensor->numel() == total;
   };
-  if (threads == 1 && (flat_limit == 0 || total <= flat_limit) &&
-      std::all_of(operands.begin(), operands.end(), is_flat)) {
+  if (threads == 1 && (limit == 0 || total <= limit) && std::all_of(operands.begin(), operands.end(), is_one_row)) {
     c10::SmallVector<Stream, 8> streams;
     for (const at::TensorBase* tensor : operands) {
       streams.push_back({bytes_of(*tensor, streams.size() < outputs), 0});

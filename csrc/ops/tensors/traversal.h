@@ -13,9 +13,11 @@ struct Traversal {
   c10::ArrayRef<const at::TensorBase*> operands;
   Cost cost = Cost::kMemoryBound;
   std::size_t outputs = 1;
-  // If set, every block is a single row of at most this many elements.
-  std::int64_t flat_limit = 0;
-  // If so, a float32 input that is the same all along a row may come as a repeated stream. Without a flat_limit, rows
+  // If set, no block has more elements. It is a multiple of 64.
+  std::int64_t limit = 0;
+  // Every block is a single row. This needs a limit.
+  bool is_flat = false;
+  // If so, a float32 input that is the same all along a row may come as a repeated stream. Unless blocks are flat, rows
   // of any length then come as they are.
   bool takes_repeats = false;
 };
