@@ -41,7 +41,7 @@ class Plan {
   struct Piece {
     const Step* last;       // its result is the piece's
     const Step* function;   // or null
-    Input inputs[kResult];  // by Slot if it is fused, and else its one step's in any order
+    Input inputs[kResult];  // by Slot if it is fused, and else just the sources of its one step
     std::uint8_t next;      // the first slot that a further step could fill
     bool is_fused;
     bool has_several_steps;

@@ -59,19 +59,22 @@ class Runner {
   }
 
  private:
-  void run_groups(const FusedBlock& block, std::size_t rows, std::size_t columns) {
-    if (rows == 0 || columns == 0) {
+  void run_kernel(const FusedBlock& block) {
+    if (block.rows == 0 || block.columns == 0) {
       return;
     }
-    FusedBlock part = block;
-    part.rows = rows;
-    part.columns = columns;
     const FusedKernels::Run kernel = kernels_.functions[unary_.function->index];
     if (watches_) {
-      is_good_ &= kernels_.run_watching(kernel, part, unary_.params);
+      is_good_ &= kernels_.run_watching(kernel, block, unary_.params);
     } else {
-      kernel(part, unary_.params);
+      kernel(block, unary_.params);
     }
+  }
+
+  void run_groups(FusedBlock block, std::size_t rows, std::size_t columns) {
+    block.rows = rows;
+    block.columns = columns;
+    run_kernel(block);
   }
 
   // Several rows make one, and a value for each column, such as a bias, is repeated to match.
@@ -108,13 +111,15 @@ class Runner {
 
   void run_rows(const FusedBlock& block) {
     const std::size_t whole = block.columns / kernels_.group * kernels_.group;
-    const std::size_t spilling = whole != block.columns && may_spill(block) ? block.rows - 1 : 0;
+    if (whole == block.columns) {
+      run_kernel(block);
+      return;
+    }
+    const std::size_t spilling = may_spill(block) ? block.rows - 1 : 0;
     run_groups(block, spilling, whole + kernels_.group);
     const FusedBlock rest = spilling > 0 ? from(block, spilling, 0) : block;
     run_groups(rest, rest.rows, whole);
-    if (whole != block.columns) {
-      run_staged(from(rest, 0, whole));
-    }
+    run_staged(from(rest, 0, whole));
   }
 
   // Whether a row's last group may run on into the next row, which then overwrites the excess.
@@ -139,13 +144,15 @@ class Runner {
         const std::ptrdiff_t size = item_size(part);
         const Patch own{part.data, part.row_stride, has_columns(part) ? size : 0};
         const Patch buffer{buffers.of[slot], static_cast<std::ptrdiff_t>(block.columns) * size, size};
-        copy_patch(size, is_out ? own : buffer, is_out ? buffer : own, static_cast<std::int64_t>(rows),
-                   static_cast<std::int64_t>(block.columns));
+        const std::size_t height = rows_adjoin(part, block.columns) ? 1 : rows;
+        copy_patch(size, is_out ? own : buffer, is_out ? buffer : own, static_cast<std::int64_t>(height),
+                   static_cast<std::int64_t>(count / height));
       };
       for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
         Part& part = staged.parts[slot];
         if (has_columns(part) || (part.form == Part::kNumber && rows > 1)) {
-          if (slot != kResult) {
+          // What all rows share stays in its buffer.
+          if (slot != kResult && (row == 0 || part.row_stride != 0)) {
             copy(slot, part, /*is_out=*/false);
             std::memset(buffers.of[slot] + (count * item_size(part)), 0, (padded - count) * item_size(part));
           }
