@@ -35,8 +35,8 @@ class Trial {
       operands_[kScale] = operands_[kShift] = operands_[kCenter];
       operands_[kSecondScale] = {};
     }
-    block_.x_scale = 3e-9F;
-    block_.x_zero_point = 1e8F;
+    block_.x_scale = pick(3) == 0 ? 1 : 3e-9F;
+    block_.x_zero_point = pick(2) == 0 ? 0 : 1e8F;
     for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
       place(slot, pick(2) == 0, random());
     }

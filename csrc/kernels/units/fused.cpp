@@ -156,7 +156,8 @@ class Row {
     }
     if (is(kX, Part::kInt32s)) {
       const auto decode = [&](Vec code) { return (code - block_.x_zero_point) * block_.x_scale; };
-      return each(decode, load_group<std::int32_t>(data_[kX], column));
+      const Group codes = load_group<std::int32_t>(data_[kX], column);
+      return codes_are_values_ ? codes : each(decode, codes);
     }
     return with<kX>(Group(), column, [](Vec /*none*/, Vec value) { return value; });
   }
@@ -178,6 +179,7 @@ class Row {
   }
 
   const FusedBlock& block_;
+  bool codes_are_values_ = block_.x_scale == 1 && block_.x_zero_point == 0;
   std::byte* data_[kSlotCount];
   std::ptrdiff_t strides_[kSlotCount];
   Forms forms_;
