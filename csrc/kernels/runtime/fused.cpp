@@ -39,6 +39,16 @@ bool rows_adjoin(const Part& part, std::size_t columns) {
   return has_columns(part) && part.row_stride == static_cast<std::ptrdiff_t>(columns) * item_size(part);
 }
 
+// Into a buffer, in which rows lie end to end, or out of it.
+void copy_rows(const Part& part, std::byte* buffer, std::size_t rows, std::size_t columns, bool is_out) {
+  const std::ptrdiff_t size = item_size(part);
+  const Patch own{part.data, part.row_stride, has_columns(part) ? size : 0};
+  const Patch packed{buffer, static_cast<std::ptrdiff_t>(columns) * size, size};
+  const std::size_t height = rows_adjoin(part, columns) ? 1 : rows;
+  copy_patch(size, is_out ? own : packed, is_out ? packed : own, static_cast<std::int64_t>(height),
+             static_cast<std::int64_t>(rows * columns / height));
+}
+
 class Runner {
  public:
   Runner(const Unary& unary, Subnormals subnormals)
@@ -140,27 +150,19 @@ class Runner {
       const std::size_t padded = (count + kernels_.group - 1) / kernels_.group * kernels_.group;
       FusedBlock staged = from(block, row, 0);
       const Part result = staged.parts[kResult];
-      const auto copy = [&](std::size_t slot, const Part& part, bool is_out) {
-        const std::ptrdiff_t size = item_size(part);
-        const Patch own{part.data, part.row_stride, has_columns(part) ? size : 0};
-        const Patch buffer{buffers.of[slot], static_cast<std::ptrdiff_t>(block.columns) * size, size};
-        const std::size_t height = rows_adjoin(part, block.columns) ? 1 : rows;
-        copy_patch(size, is_out ? own : buffer, is_out ? buffer : own, static_cast<std::int64_t>(height),
-                   static_cast<std::int64_t>(count / height));
-      };
       for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
         Part& part = staged.parts[slot];
         if (has_columns(part) || (part.form == Part::kNumber && rows > 1)) {
           // What all rows share stays in its buffer.
           if (slot != kResult && (row == 0 || part.row_stride != 0)) {
-            copy(slot, part, /*is_out=*/false);
+            copy_rows(part, buffers.of[slot], rows, block.columns, /*is_out=*/false);
             std::memset(buffers.of[slot] + (count * item_size(part)), 0, (padded - count) * item_size(part));
           }
           part = {buffers.of[slot], 0, std::max(part.form, Part::kFloats)};
         }
       }
       run_groups(staged, 1, padded);
-      copy(kResult, result, /*is_out=*/true);
+      copy_rows(result, buffers.of[kResult], rows, block.columns, /*is_out=*/true);
     }
   }
 
