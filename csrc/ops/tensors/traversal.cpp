@@ -21,8 +21,8 @@ constexpr int64_t kPackedTile = 2048;   // the buffers fit in L1
 constexpr int64_t kShortRow = 32;
 // An output of more bytes is taken to outgrow the cache, together with its inputs.
 constexpr std::size_t kCachedOutput = 4 << 20;
-// A program of several loops leaves memory idle in between, so it gains from prefetching sooner. Its input counts
-// too, which may be four times as wide as an output of codes.
+// A program of several loops leaves memory idle in between, so it gains from prefetching sooner.
+// Any operand counts, since an input may be four times as wide as an output of codes.
 constexpr std::size_t kTensorInL2 = 256 << 10;
 
 // Waking a thread takes a microsecond or two, so each gets about that much work at least.
@@ -38,6 +38,15 @@ constexpr int64_t least_per_thread(Cost cost) {
       break;
   }
   return 4096;
+}
+
+bool outgrows_cache(const Traversal& traversal) {
+  const at::TensorBase& out = *traversal.operands.front();
+  const auto outgrows_l2 = [](const at::TensorBase* tensor) {
+    return tensor->numel() * tensor->itemsize() > kTensorInL2;
+  };
+  return traversal.limit > 0 ? std::ranges::any_of(traversal.operands, outgrows_l2)
+                             : out.numel() * out.itemsize() > kCachedOutput;
 }
 
 // The size of equal parts of `total` that are at most `limit` each.
@@ -209,9 +218,7 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
     return;
   }
   const int64_t threads = threads_for(total, least_per_thread(cost));
-  const auto bytes_in = [&](std::size_t k) { return total * traversal.operands[k]->itemsize(); };
-  const bool is_beyond_cache =
-      limit > 0 ? std::max(bytes_in(0), bytes_in(outputs)) > kTensorInL2 : bytes_in(0) > kCachedOutput;
+  const bool is_beyond_cache = outgrows_cache(traversal);
 
   // Planning would cost a small tensor more than its kernel does.
   const auto is_one_row = [&](const at::TensorBase* tensor) {
