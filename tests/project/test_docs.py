@@ -18,7 +18,7 @@ def test_code_runs(page, tmp_path):
     script = tmp_path / "page.py"
     script.write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
     try:
-        runpy.run_path(script)
+        runpy.run_path(str(script))  # it becomes __file__, which `inspect` needs as a str
     finally:
         torch_act.set_native_autograd(False)
         torch_act.disable()
