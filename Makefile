@@ -159,6 +159,7 @@ endif
 	python benchmarks/rows.py --dtype bfloat16
 	python benchmarks/quantized.py
 	python benchmarks/fused.py
+	-python benchmarks/harmless.py
 	python benchmarks/accuracy.py
 	python benchmarks/models.py
 	python benchmarks/compiled.py

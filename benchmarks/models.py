@@ -23,7 +23,7 @@ import torch
 from workloads import CHECKPOINTS, WORKLOADS, Decoder, load
 
 import torch_act
-from torch_act._profiling.processes import Gain, Timed, forked, time_in_rounds
+from torch_act._profiling.processes import Gain, Timed, forked, time_in_processes
 
 # Each includes those before it.
 STEPS = "stock", "memory", "kernels", "optimize", "channels_last"
@@ -71,7 +71,9 @@ def in_onnx_runtime(path: Path) -> Timed:
     return partial(timed, partial(session.run, None, {"x": x.numpy()}))
 
 
-def peak_memory(_: Timed) -> int:
+def peak_memory(timed: Timed) -> int:
+    for _ in range(5):
+        timed()
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
@@ -83,9 +85,9 @@ def measure(name: str, seconds: float) -> dict[str, Any]:
         set_ups = {step: partial(in_pytorch, name, step) for step in (STEPS if is_image else STEPS[:-1])}
         if is_exported:
             set_ups |= {"ONNX Runtime": partial(in_onnx_runtime, path), "freezing": partial(with_freezing, name)}
-        processes = {key: stack.enter_context(forked(set_up)) for key, set_up in set_ups.items()}
-        times = dict(zip(processes, time_in_rounds(list(processes.values()), seconds), strict=True))
-        memory = processes["optimize"](peak_memory) / processes["stock"](peak_memory)
+        times = dict(zip(set_ups, time_in_processes(list(set_ups.values()), seconds), strict=True))
+        stock, ours = (stack.enter_context(forked(set_ups[step])) for step in ("stock", "optimize"))
+        memory = ours(peak_memory) / stock(peak_memory)
     gains = {step: Gain.between(times[before], times[step]) for before, step in pairwise(STEPS[:4])}
     gains["in all"] = Gain.between(times["stock"], times["optimize"])
     gains |= {key: Gain.between(times["stock"], times[key]) for key in list(times)[4:]}

@@ -14,9 +14,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# Smaller results may be flushed to 0, except by the functions that keep them.
-FLUSHED = 1e-35
-KEEP_TINY_RESULTS = ("sigmoid", "logsigmoid", "softplus", "exp")
 GELU_ALLOWANCE = 2e-8
 BOUNDS = {torch.float32: 4.0, torch.float16: 0.51, torch.bfloat16: 0.51}
 
@@ -183,13 +180,13 @@ NOT_IN_PYTORCH: dict[str, Callable[..., Tensor]] = {
 }
 
 
-def ulp_error(result: Tensor, truth: Tensor, allowance: Tensor | float = 0, flushed: float = FLUSHED) -> Tensor:
+def ulp_error(result: Tensor, truth: Tensor, allowance: Tensor | float = 0) -> Tensor:
     """How far `result` is from the float64 `truth`, beyond `allowance`, in steps of result's dtype."""
     info = torch.finfo(result.dtype)
     binade = (truth.abs().view(torch.int64) & 0x7FF << 52).view(torch.float64)
     step = binade.clamp(info.smallest_normal, 2.0 ** math.floor(math.log2(info.max))) * info.eps
     distance = (result.double() - truth).abs()
-    error = torch.where(distance < flushed, 0, (distance - allowance).clamp(min=0) / step)
+    error = (distance - allowance).clamp(min=0) / step
     # Infinity is right only where the truth itself rounds to it.
     same_infinity = result.isinf() & (result == truth.to(result.dtype))
     both_nan = result.isnan() & truth.isnan()
@@ -235,7 +232,7 @@ class Case:
         return (x < -1) * GELU_ALLOWANCE if self.name == "gelu" else 0
 
     def error(self, x: Tensor, result: Tensor) -> Tensor:
-        return ulp_error(result, self.truth(x), self.allowance(x), 0 if self.name in KEEP_TINY_RESULTS else FLUSHED)
+        return ulp_error(result, self.truth(x), self.allowance(x))
 
 
 _REQUIRED: dict[str, tuple[Parameter, ...]] = {"threshold": (0.5, -2.0), "pow": (1.5,)}

@@ -119,7 +119,7 @@ def every_layer() -> nn.ModuleList:
 
 def run_each(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
     def run(layer: nn.Module) -> Tensor:
-        if "Quantized" in layer._get_name():
+        if "Quantized" in layer._get_name() or isinstance(layer, torch.ao.nn.quantized.Sigmoid):
             return layer(torch.quantize_per_tensor(x, 0.04, 128, torch.quint8)).int_repr()
         return layer(x, x) if "up" in inspect.signature(layer.forward).parameters else layer(x)
 

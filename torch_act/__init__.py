@@ -14,6 +14,7 @@ from torch_act._interop import dtensor as _dtensor
 from torch_act._interop import vmap as _vmap
 from torch_act._models.optimize import optimize, restore
 from torch_act._models.report import summary
+from torch_act._models.subclasses import new_optimized_module
 from torch_act._profiling.profile import profile
 
 __version__ = "0.3.0"
@@ -28,6 +29,7 @@ __all__ = [
     "is_enabled",
     "isa",
     "kernel_name",
+    "new_optimized_module",
     "nn",
     "optimize",
     "post_ops",

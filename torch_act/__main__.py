@@ -22,7 +22,7 @@ usage: python -m torch_act                                          print the se
        python -m torch_act run [--report] SCRIPT [ARGUMENT ...]     run a program, and its workers, under enable()
        python -m torch_act run [--report] -m MODULE [ARGUMENT ...]
 
---report prints torch_act.stats() at exit, with the counts of all workers"""
+--report prints torch_act.stats() at exit, with the calls of all workers and the memory of each"""
 
 
 def cpu_name() -> str:
@@ -53,7 +53,8 @@ def enable_everywhere(wants_report: bool) -> None:
 
 def run(target: str, arguments: list[str], is_module: bool) -> None:
     """As `python` would. runpy's public functions take `__main__` away again before exit handlers and threads end."""
-    program = sys.modules["__main__"] = ModuleType("__main__")
+    # multiprocessing, which torch has imported, knows the main module by a second name.
+    program = sys.modules["__main__"] = sys.modules["__mp_main__"] = ModuleType("__main__")
     vars(program)["__builtins__"] = builtins
     sys.argv = [target, *arguments]
     if is_module:

@@ -8,6 +8,8 @@
 #include <deque>
 #include <utility>
 
+#include "python/fast_function.h"
+
 namespace act {
 namespace {
 
@@ -131,8 +133,7 @@ void add_direct_calls(const py::module_& module) {
         Entry{name.substr(std::string_view("act::").size()) + (overload.empty() ? "" : "_" + overload),
               dispatcher.findSchemaOrThrow(name.c_str(), overload.c_str()),
               dispatcher.findSchema({name + "_", overload}), *out});
-    entry.definition = {entry.name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
-                        METH_FASTCALL, nullptr};
+    entry.definition = fast_function(entry.name.c_str(), call);
     module.attr(entry.name.c_str()) =
         py::reinterpret_steal<py::object>(PyCFunction_New(&entry.definition, py::capsule(&entry).ptr()));
   }

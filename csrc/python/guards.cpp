@@ -17,6 +17,7 @@
 #include "ops/dispatch/passes.h"
 #include "ops/dispatch/switches.h"
 #include "ops/tensors/dtype.h"
+#include "python/fast_function.h"
 
 namespace act {
 namespace {
@@ -27,7 +28,7 @@ using Objects = std::span<PyObject* const>;
 
 thread_local bool native_in_this_layer = false;
 
-bool is_autograd_native() { return native_in_this_layer || switches_for(Pass()).native_autograd; }
+bool is_autograd_native() { return native_in_this_layer || switches::native_autograd; }
 
 bool is_in_torchs_checkpoint() {
   const auto& hooks = at::SavedTensorDefaultHooks::get_tls_state().stack;
@@ -128,7 +129,7 @@ PyObject* ask(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) 
 
 template <bool (*kGuard)(Objects)>
 PyMethodDef guard(const char* name) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(ask<kGuard>)), METH_FASTCALL, nullptr};
+  return fast_function(name, ask<kGuard>);
 }
 
 }  // namespace
@@ -144,9 +145,7 @@ void add_guards(py::module_& module) {
                                  guard<for_all<suits_our_autograd_float64>>("all_suit_our_autograd_float64"),
                                  {"kind_of", kind_of, METH_O, nullptr},
                                  {}};
-  if (PyModule_AddFunctions(module.ptr(), guards) < 0) {
-    throw py::error_already_set();
-  }
+  add_functions(module, guards);
   module.def("is_autograd_native", is_autograd_native);
   module.def("exchange_native_in_this_layer",
              [](bool enabled) { return std::exchange(native_in_this_layer, enabled); });

@@ -13,6 +13,7 @@
 #include "python/enable.h"
 #include "python/guards.h"
 #include "python/modules.h"
+#include "python/stats.h"
 
 namespace {
 
@@ -89,6 +90,7 @@ PYBIND11_MODULE(_C, module) {
                return std::ranges::any_of(act::parse_chain(step, ""), &act::Step::jumps);
              }));
   act::add_switches(module);
+  act::add_stats(module);
   act::add_direct_calls(module);
   act::add_guards(module);
   act::add_module_questions(module);

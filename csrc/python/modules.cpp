@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "python/fast_function.h"
+
 namespace act {
 namespace {
 
@@ -78,9 +80,8 @@ void add_module_questions(py::module_& module) {
   static PyMethodDef questions[] = {{"only_runs_forward", only_runs_forward, METH_O, nullptr},
                                     {"batch_norm_arguments", batch_norm_arguments, METH_O, nullptr},
                                     {}};
-  if (PyModule_AddFunctions(module.ptr(), questions) < 0) {
-    throw py::error_already_set();
-  }
+  add_functions(module, questions);
+  module.attr("HOOKS") = py::make_tuple(py::handle(made->hooks[0]), py::handle(made->hooks[1]), py::handle(made->hooks[2]), py::handle(made->hooks[3]));
 }
 
 }  // namespace act

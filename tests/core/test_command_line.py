@@ -74,6 +74,39 @@ def test_the_report_has_the_counts_of_all_workers_even_after_sigterm(tmp_path):
     assert not list(tmp_path.glob("torch_act*"))
 
 
+SPAWNING = """
+import multiprocessing, torch
+
+class Answer: ...
+
+def work(_):
+    torch.ones(25 << 20)
+    return Answer()
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(type(pool.map_async(work, [0]).get(120)[0]).__name__)
+"""
+
+
+def test_a_spawned_worker_has_the_programs_classes_and_a_line_in_the_report(tmp_path):
+    (tmp_path / "serve.py").write_text(SPAWNING)
+    result = python("-m", "torch_act", "run", "--report", "serve.py", folder=tmp_path)
+    assert result.stdout == "Answer\n"
+    assert re.findall(r"process \d+( .main.)?: .* at most (\S+) MB", result.stderr).count(("", "100.0")) == 1
+    assert result.stderr.count("(main)") == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+def test_a_program_that_waits_in_native_code_ends_with_its_report(tmp_path, stop):
+    (tmp_path / "serve.py").write_text(
+        "import os, threading, torch; torch.ones(64).relu()\n"
+        f"threading.Timer(0.2, os.kill, (os.getpid(), {int(stop)})).start(); torch.futures.Future().wait()"
+    )
+    result = python("-m", "torch_act", "run", "--report", "serve.py", folder=tmp_path)
+    assert (result.returncode, bool(re.search("relu +1", result.stderr))) == (-stop, True)
+
+
 IS_ON = "import sys; print('torch_act' in sys.modules and sys.modules['torch_act'].is_enabled())"
 
 

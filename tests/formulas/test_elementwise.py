@@ -1,8 +1,12 @@
 import enum
 import math
+import pickle
+import re
+import sys
 import types
 from functools import partial
 
+import cloudpickle
 import pytest
 import torch
 import torch.nn.functional as F
@@ -13,6 +17,7 @@ from torch.testing import assert_close
 import torch_act
 from torch_act import elementwise
 from torch_act import functional as A
+from torch_act._formulas.runner import Runner
 
 pytestmark = pytest.mark.filterwarnings("error:torch_act.elementwise")
 
@@ -259,3 +264,132 @@ def test_a_view_without_dimensions_does_not_promote(function, shape):
     for sizes in (), (1, 1):
         assert_close(fast(x, a, sizes), function(x, a, sizes))
         assert is_taken(partial(fast, x, a, sizes))
+
+
+def module_from(source, folder):
+    (path := folder / "written.py").write_text(source)
+    exec(compile(source, path, "exec"), names := {"torch": torch})
+    return types.SimpleNamespace(**names)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "first = lambda x: x + 1; second = lambda x: x * 10",
+        "first = (lambda x: x + 1,\n  1); second = lambda x: x * 10",
+        "class A: first = lambda x: x + 1; second = lambda x: x * 10\nsecond = A.second",
+        "def outer(first=lambda x: x + 1): return lambda x: x * 10\nsecond = outer()",
+        "second = (lambda _: lambda x: x * 10)(0)",
+        "first, second = lambda x: (lambda y: y + 1)(x), lambda x: (lambda y: y * 10)(x)",
+    ],
+)
+def test_the_source_is_the_functions_own(source, tmp_path):
+    ours, x = elementwise(module_from(source, tmp_path).second), values(9)
+    assert_same_bits(ours(x), x * 10)
+    assert is_taken(lambda: ours(x))
+
+
+def test_a_function_too_deep_to_read_runs_as_written(tmp_path):
+    long = module_from("def long(x): return " + " + ".join(f"x * {k}" for k in range(400)), tmp_path).long
+    with pytest.warns(UserWarning, match="runs as written"):
+        assert_same_bits(elementwise(long)(x := values(3)), long(x))
+
+
+def test_a_warning_names_the_users_line():
+    with pytest.warns(UserWarning, match="torch.norm") as caught:
+        elementwise(lambda x: torch.norm(x))(values(3))
+    assert caught[0].filename == __file__
+
+
+def test_the_default_dtype_counts():
+    function, x = elementwise(lambda x: x * torch.where(x > 0, 1.0, 0.1)), values(9, dtype=torch.bfloat16)
+    try:
+        for dtype in (torch.float64, torch.float32, torch.bfloat16):
+            torch.set_default_dtype(dtype)
+            assert_close(function(x), function.__wrapped__(x))
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def with_unused_parts(x, y, k):
+    _sum, _inverse = x + y, 1 / k
+    return x.sin() * 2
+
+
+@pytest.mark.parametrize(
+    ("function", "bad", "good"),
+    [
+        (lambda x, k: x.sin() * (1 / k), [0.0], [2.0]),
+        (lambda x, k: x.sin() * math.sqrt(k), [-1.0], [2.0]),
+        (lambda x, items, k: x.sin() * items[k], [[1.0], 1], [[1.0], 0]),
+        (lambda x, items: x.sin() * items["gain"], [{}], [{"gain": 2}]),
+        (lambda x, given: x.sin() * given.gain, [types.SimpleNamespace()], [types.SimpleNamespace(gain=2)]),
+        (lambda x, slopes: F.prelu(x, slopes) + 1, [torch.ones(3)], [torch.ones(1)]),
+        (with_unused_parts, [torch.ones(4), 1], [torch.ones(5), 1]),
+        (with_unused_parts, [torch.ones(5), 0], [torch.ones(5), 1]),
+    ],
+)
+def test_an_error_is_the_functions_own_and_ends_with_its_cause(function, bad, good):
+    ours, x = elementwise(function), values(2, 1, 5)
+    for _ in range(2):
+        with pytest.raises(Exception) as theirs:  # noqa: PT011
+            function(x, *bad)
+        with pytest.raises(theirs.type, match=re.escape(str(theirs.value))):
+            ours(x, *bad)
+        assert is_taken(lambda: ours(x, *good))
+
+
+def test_a_copy_runs_our_kernel():
+    function, x = elementwise(lambda x: x * x + 1), values(9)
+    for _ in range(2):
+        copy = pickle.loads(cloudpickle.dumps(function))
+        assert_same_bits(copy(x), x * x + 1)
+        assert is_taken(partial(copy, x))
+        function(x.clone().requires_grad_())
+
+
+def test_a_decorated_method_is_scripted_with_its_globals_and_cells():
+    run = torch.cos
+
+    class Decorated(torch.nn.Module):
+        @elementwise
+        def forward(self, x):
+            return run(x) + torch.sin(x) ** 2
+
+    assert_close(torchscript.script(Decorated())(x := values(9)), x.cos() + x.sin() ** 2)
+
+
+def test_annotations_are_not_evaluated(tmp_path):
+    quotes = "" if sys.version_info >= (3, 14) else "'"
+    source = f"def f(x: {quotes}Absent{quotes}): return g(x) + 1\ndef g(x: {quotes}Absent{quotes}): return x * x"
+    ours = elementwise(module_from(source, tmp_path).f)
+    assert is_taken(lambda: ours(values(3)))
+
+
+@pytest.fixture
+def readings(monkeypatch):
+    made, read = [], Runner._read
+    monkeypatch.setattr(Runner, "_read", lambda *arguments: made.append(1) or read(*arguments))
+    return made
+
+
+def test_numbers_items_and_lambdas_cause_no_new_reading(readings):
+    levels, names = [1 / (1 + step) for step in range(50)], {str(step): step / 2 for step in range(50)}
+
+    @elementwise
+    def blend(x, step, name, shape):
+        return shape(x) * levels[step] + names[name]
+
+    x = values(9)
+    for step in range(50):
+        arguments = x, step, str(step), lambda x, shift=step: x * step + shift  # noqa: B023
+        assert_close(blend(*arguments), blend.__wrapped__(*arguments))
+    assert len(readings) == 1
+
+
+def test_readings_that_do_not_settle_end(readings):
+    ours, x = elementwise(lambda x, kind: x * 2 + kind.gain), values(9)
+    with pytest.warns(UserWarning, match="changes too often"):
+        results = [ours(x, type("Kind", (), {"gain": gain})) for gain in range(200)]
+    assert_close(results, [x * 2 + gain for gain in range(200)])
+    assert len(readings) <= 65

@@ -6,11 +6,12 @@ import random
 import pytest
 import torch
 from reference import CASES
-from support import assert_same_bits, our_operators_run_by
+from support import FLOAT_DTYPES, assert_same_bits, our_operators_run_by
+from torch.testing import assert_close
 
 import torch_act
 
-pytestmark = pytest.mark.filterwarnings("error:torch_act.elementwise")
+pytestmark = pytest.mark.filterwarnings("error:torch_act.elementwise", "ignore:.*which PyTorch computes its own way")
 
 FORMULAS = int(os.environ.get("GENERATED_CASES", "150"))
 NUMBERS = ["0.5", "2", "-1.25", "k", "GAIN", "(k * GAIN)"]
@@ -54,7 +55,8 @@ def tensor_for(rng, shape, dtype):
     order = rng.sample(range(len(own)), len(own)) if rng.random() < 0.4 else list(range(len(own)))
     gaps = 2 if rng.random() < 0.15 else 1
     base = (2 * torch.randn([own[dim] for dim in order] + [gaps])).to(dtype)[..., 0]
-    return base.permute([order.index(dim) for dim in range(len(own))])
+    view = base.permute([order.index(dim) for dim in range(len(own))])
+    return view.expand(shape) if rng.random() < 0.15 else view
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -65,11 +67,7 @@ def test_generated_formulas(first, isa, tmp_path):
         names = {"torch": torch, "A": torch_act.functional}
         exec(compile(source, path, "exec"), names)
         one_by_one, ours = names["formula"], torch_act.elementwise(names["formula"])
-        for dtypes in (
-            [torch.float32] * 3,
-            [torch.float32] * 3,
-            rng.choices([torch.float32, torch.bfloat16, torch.float16], k=3),
-        ):
+        for dtypes in (rng.choices(FLOAT_DTYPES, k=3), [torch.float32] * 3, [torch.float32] * 3):
             shape = rng.choice([(3, 5, 7), (2, 70, 9, 1), (3, 1100), (2, 3, 4, 5), (40, 30, 33)])
             arguments = [*(tensor_for(rng, shape, dtype) for dtype in dtypes), rng.choice([3, 0.75])]
             names["GAIN"] = rng.choice([1.5, -2])
@@ -78,14 +76,37 @@ def test_generated_formulas(first, isa, tmp_path):
             assert (result.dtype, result.shape) == (expected.dtype, expected.shape), source
             assert result.squeeze().stride() == expected.squeeze().stride(), source
             if set(dtypes) == {torch.float32}:
-                # The sign of a zero from a minimum or a maximum is nobody's promise, and a quotient would show it.
-                is_same = (
-                    (result == expected) | (result.isnan() & expected.isnan()) | (result.isinf() & expected.isinf())
-                )
-                assert is_same.all(), source
+                assert ((result == expected) | (result.isnan() & expected.isnan())).all(), source
         assert our_operators_run_by(lambda ours=ours, arguments=arguments: ours(*arguments)) == ["act::_formula"], (
             source
         )
+
+
+def write_a_branch(rng):
+    """Its result shows only which way each element has gone, on comparisons of computed values."""
+    names, lines = ["x", "y", "z"], []
+    for index in range(rng.randint(1, 5)):
+        a, b, number = names[-1], rng.choice(names), rng.choice(["0.1", "-1.3", "3", "k"])
+        arithmetic = f" {rng.choice('+*-/')} ".join(rng.sample([a, rng.choice([b, number])], 2))
+        others = [f"{a}.clamp(min={number})", f"{a} ** 2", f"torch.maximum({a}, {b})", f"{a}.abs().sqrt()", f"-{a}"]
+        others += [f"{a}.float()", f"{a}.bfloat16()", f"torch.where({b} > 0, {a}, {number})", f"{a}.round()"]
+        lines.append(f"    v{index} = {rng.choice([arithmetic, rng.choice(others)])}")
+        names.append(f"v{index}")
+    test = f"{names[-1]} {rng.choice(['<', '<=', '==', '>'])} {rng.choice([*names[:-1], '0.1', '-1.3', 'k'])}"
+    return "\n".join(["def formula(x, y, z, k):", *lines, f"    return torch.where({test}, x, -x)", ""])
+
+
+def test_every_dtype_takes_stocks_branch(isa, tmp_path):
+    for seed in range(FORMULAS):
+        rng, path = random.Random(seed), tmp_path / f"branch_{seed}.py"
+        path.write_text(source := write_a_branch(rng))
+        exec(compile(source, path, "exec"), names := {"torch": torch})
+        stock, ours = names["formula"], torch_act.elementwise(names["formula"])
+        for dtypes in [[dtype] * 3 for dtype in FLOAT_DTYPES] + [rng.choices(FLOAT_DTYPES, k=3) for _ in range(3)]:
+            arguments = [*(tensor_for(rng, (5, 3, 300), dtype) for dtype in dtypes), rng.choice([0.3, 1.0001])]
+            result, expected = ours(*arguments), stock(*arguments)
+            assert_close(result, expected, rtol=0, atol=0, equal_nan=True, msg=f"{source} on {dtypes}")
+            assert result.squeeze().stride() == expected.squeeze().stride(), source
 
 
 def test_many_live_values(isa, tmp_path):

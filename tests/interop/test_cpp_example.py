@@ -64,7 +64,10 @@ def test_a_program_without_python(tmp_path):
     model, x = torch.nn.Sequential(nn.GELU(), Chain(nn.Mish(), Mul(0.5)), nn.GLU(), torch.nn.Tanh()), values(1, 200)
     torchscript.script(model).save(tmp_path / "model.pt")
     result = run(build / "run_model", tmp_path / "model.pt", *map(str, x[0].tolist()))
-    assert (result.returncode, result.stderr) == (0, "tanh was taken 1 time(s)\n")
+    assert (result.returncode, result.stderr) == (
+        0,
+        "".join(f"{name} was taken 1 time(s)\n" for name in ("chain", "gelu", "glu", "tanh")),
+    )
     assert_same_bits(torch.tensor([[float(line) for line in result.stdout.split()]]), nn.Tanh()(model[:-1](x)))
 
 

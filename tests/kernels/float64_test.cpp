@@ -32,7 +32,7 @@ std::vector<double> inputs() {
   }
   constexpr double kLn2 = std::numbers::ln2;
   for (const double seam : {0x1p-1022, kLn2 / 4, kLn2 / 2, std::numbers::sqrt2 / 2, 1.0, std::numbers::sqrt2, 2.0, 3.0,
-                            8.0, 8.75, 20.0, 21.16, 38.0, 709.0, 1024 * kLn2, 0x1p52, 0x1p60}) {
+                            8.0, 8.75, 20.0, 21.16, 38.0, 40.0, 705.0, 709.0, 745.0, 1024 * kLn2, 0x1p52, 0x1p60}) {
     for (int steps = -4; steps <= 4; ++steps) {
       magnitudes.push_back(std::bit_cast<double>(std::bit_cast<std::int64_t>(seam) + steps));
     }
@@ -42,26 +42,25 @@ std::vector<double> inputs() {
   return values;
 }
 
-double error_of(double result, long double truth, double allowance, double flushed) {
+double error_of(double result, long double truth, double allowance) {
   if (!std::isfinite(result) || !std::isfinite(truth)) {
     return result == static_cast<double>(truth) || (std::isnan(result) && std::isnan(truth)) ? 0 : kInfinity;
   }
   const long double distance = std::abs(result - truth);
   const int exponent = std::clamp(std::ilogb(truth), -1022, 1023);
-  return distance < flushed ? 0 : static_cast<double>(std::ldexp(distance - allowance, 52 - exponent));
+  return static_cast<double>(std::ldexp(distance - allowance, 52 - exponent));
 }
 
 void check_forward(const Unary& unary, const std::vector<double>& x) {
   const std::string name = unary.function->traits.name;
   const Runner run = [&](const Block& block, Params) { evaluate(unary, kFloat64, block); };
-  const double flushed = keeps_tiny_results(name) ? 0 : 1e-300;
   std::vector<double> y(x.size());
   run_flat(run, {}, x.size(), y.data(), x.data());
   double worst = 0;
   double worst_input = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
     const long double truth = unary.function->exact_for_float64(x[i], unary.params);
-    if (const double error = error_of(y[i], truth, name == "gelu" && x[i] < -1 ? 4e-17 : 0, flushed); error > worst) {
+    if (const double error = error_of(y[i], truth, name == "gelu" && x[i] < -1 ? 4e-17 : 0); error > worst) {
       worst = error;
       worst_input = x[i];
     }

@@ -48,14 +48,12 @@ class Trial {
 
   bool holds() const {
     const Memory expected = one_by_one();
-    run_fused(unary_, block_, Subnormals::kKeep);
+    run_fused(unary_, block_);
     const Type type = operands_[kResult].type;
     for (std::size_t i = 0; i < block_.rows * block_.columns; ++i) {
       const double wanted = number_at(expected.data(), type, i);
       const double got = number_at(block_.parts[kResult].data, type, i);
-      // Alone, the function may flush what is tiny.
-      const bool agrees = wanted == got || (std::isnan(wanted) && std::isnan(got)) || std::abs(wanted - got) < kFlushed;
-      if (!agrees) {
+      if (wanted != got && !(std::isnan(wanted) && std::isnan(got))) {
         return false;
       }
     }
@@ -118,18 +116,6 @@ class Trial {
   std::array<Operand, kSlotCount> operands_;
 };
 
-// A product beside a function that flushes must keep its subnormal, or else say that it could not.
-void check_subnormals() {
-  float tiny = 1e-40F;
-  std::vector<float> values(100, 2.0F);
-  FusedBlock block{1, values.size(), {}};
-  block.parts[kX] = block.parts[kResult] = {reinterpret_cast<std::byte*>(values.data()), 0, Part::kFloats};
-  const Unary elu{find_function("elu"), {1, 0}};
-  expect(run_fused(elu, block, Subnormals::kWatch), "ordinary values are taken for subnormals");
-  block.parts[kGate] = {reinterpret_cast<std::byte*>(&tiny), 0, Part::kNumber};
-  expect(!run_fused(elu, block, Subnormals::kWatch) || values.back() == 2 * tiny, "a subnormal is lost");
-}
-
 }  // namespace
 
 void check_fused() {
@@ -151,7 +137,6 @@ void check_fused() {
   for (const std::size_t columns : {255, 256, 511, 513, 1024, 1100}) {
     check(hardswish, 5, columns);
   }
-  check_subnormals();
 }
 
 }  // namespace act::test

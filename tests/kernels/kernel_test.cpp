@@ -55,7 +55,6 @@ void check_function(const Unary& unary, Type type, const Memory& x) {
   const std::string name = unary.function->traits.name;
   const std::size_t size = size_of(type);
   const Runner run = [&](const Block& block, Params) { evaluate(unary, type, block); };
-  const double flushed = flushed_by(name);
   Memory y(x.size());
   run_flat(run, {}, x.size() / size, y.data(), x.data());
   double worst = 0;
@@ -66,7 +65,7 @@ void check_function(const Unary& unary, Type type, const Memory& x) {
     const double truth = unary.exact(input);
     const bool misses_limit = std::isinf(input) && (truth == 0 || std::abs(truth) == 1) && result != truth;
     const double error =
-        misses_limit ? kInfinity : ulp_error(result, truth, type, name == "gelu" && input < -1 ? 2e-8 : 0, flushed);
+        misses_limit ? kInfinity : ulp_error(result, truth, type, name == "gelu" && input < -1 ? 2e-8 : 0);
     if (error > worst) {
       worst = error;
       worst_input = input;
@@ -204,6 +203,28 @@ void check_derivative(const Unary& unary) {
   }
 }
 
+// See Note [Subnormals]. A square root's or a power's own result may be one, so this is for the activations.
+void check_no_subnormal_on_the_way(const Unary& unary) {
+  const std::string name = unary.function->traits.name;
+  constexpr std::string_view kChecked[] = {"sigmoid", "logsigmoid", "silu", "swish", "quick_gelu", "softplus", "mish",
+                                           "tanh",    "gelu",       "elu",  "celu",  "selu",       "exp"};
+  if (std::ranges::count(kChecked, name) == 0) {
+    return;
+  }
+  std::vector<float> x;
+  for (int step = -6400; step < 2400; ++step) {
+    for (const float value : {std::exp2(static_cast<float>(step) / 64), -std::exp2(static_cast<float>(step) / 64)}) {
+      const double result = std::abs(unary.exact(value));
+      if (result > 0x1p-120 || result < 0x1p-180) {
+        x.push_back(value);
+      }
+    }
+  }
+  std::feclearexcept(FE_UNDERFLOW);
+  run_flat(kernels_of(*unary.function, kFloat32).forward, unary.params, x.size(), x.data(), x.data());
+  expect(std::fetestexcept(FE_UNDERFLOW) == 0, name + " makes a subnormal on the way to a normal result");
+}
+
 // No chord of the definition may be steeper than the function says.
 void check_steepest(const Unary& unary) {
   bool holds = true;
@@ -269,7 +290,7 @@ void check_program(const std::string& what, const std::vector<Step>& steps, cons
   }
   run_in_float64(program, {1, kProgramBlock, streams.data()});
   const Memory exact = memory[0];
-  const Plan plan(program, /*is_in_place=*/true);
+  const Plan plan(program);
   plan.run({1, kProgramBlock, streams.data()});
   const Type type = program.output().type;
   bool close = true;
@@ -423,6 +444,7 @@ void check_functions() {
   for (const Unary& unary : cases()) {
     check_derivative(unary);
     check_steepest(unary);
+    check_no_subnormal_on_the_way(unary);
   }
   check_largest();
   check_chains();

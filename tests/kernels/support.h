@@ -93,16 +93,8 @@ inline double number_at(const void* data, Type type, std::size_t index) {
   return bits >> 15 != 0 ? -magnitude : magnitude;
 }
 
-inline bool keeps_tiny_results(std::string_view name) {
-  return name == "sigmoid" || name == "logsigmoid" || name == "softplus" || name == "exp";
-}
-
-// An error below this does not count, since most functions flush subnormals.
-inline constexpr double kFlushed = 1e-35;
-inline double flushed_by(std::string_view name) { return keeps_tiny_results(name) ? 0 : kFlushed; }
-
 // How far `result` is from `truth` beyond `allowance`, in ULP of a float type.
-inline double ulp_error(double result, double truth, Type type, double allowance, double flushed = kFlushed) {
+inline double ulp_error(double result, double truth, Type type, double allowance) {
   const Format& format = kFormats[type];
   if (std::isnan(result) || std::isnan(truth)) {
     return std::isnan(result) && std::isnan(truth) ? 0 : kInfinity;
@@ -112,8 +104,7 @@ inline double ulp_error(double result, double truth, Type type, double allowance
   if (std::isinf(result)) {
     return truth * std::copysign(1, result) >= two_to(format.max_exponent + 1) - (step / 2) ? 0 : kInfinity;
   }
-  const double distance = std::abs(result - truth);
-  return distance < flushed ? 0 : std::max(distance - allowance, 0.0) / step;
+  return std::max(std::abs(result - truth) - allowance, 0.0) / step;
 }
 
 }  // namespace act::test

@@ -86,19 +86,18 @@ class Chunk {
   void check(const Isa& isa, Worst& worst) const {
     const Traits& traits = unary_.function->traits;
     const double allowance = std::string_view(traits.name) == "gelu" ? 2e-8 : 0;
-    const double flushed = flushed_by(traits.name);
     const float low = traits.output_range == OutputRange::kZeroToOne ? 0 : -1;
     std::array<float, kChunk> results;
     run_flat(isa.kernels.floats[kFloat32]->functions[unary_.function->index].forward, unary_.params, kChunk,
              results.data(), inputs_.data());
     for (std::size_t i = 0; i < kChunk; ++i) {
       const bool leaves_range = traits.output_range != OutputRange::kAny && (results[i] < low || results[i] > 1);
-      if (!leaves_range && is_surely_within(worst.error, results[i], truths_[i], flushed)) {
+      if (!leaves_range && is_surely_within(worst.error, results[i], truths_[i])) {
         continue;
       }
       const double error = leaves_range
                                ? kInfinity
-                               : ulp_error(results[i], truths_[i], kFloat32, inputs_[i] < -1 ? allowance : 0, flushed);
+                               : ulp_error(results[i], truths_[i], kFloat32, inputs_[i] < -1 ? allowance : 0);
       if (error > worst.error) {
         worst = {error, inputs_[i]};
       }
@@ -107,10 +106,10 @@ class Chunk {
 
  private:
   // Spares almost every input the full measure.
-  static bool is_surely_within(double ulps, float result, double truth, double flushed) {
+  static bool is_surely_within(double ulps, float result, double truth) {
     const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(truth) & (std::uint64_t{0x7ff} << 52));
     const double distance = std::abs(result - truth);
-    return distance < flushed || (distance <= ulps * 0x1p-23 * std::max(binade, 0x1p-126) && binade < 0x1p128) ||
+    return (distance <= ulps * 0x1p-23 * std::max(binade, 0x1p-126) && binade < 0x1p128) ||
            (std::isinf(result) && result == static_cast<float>(truth));
   }
 

@@ -178,3 +178,11 @@ def test_inductors_cache_is_kept_beside_a_users_pass(tmp_path, monkeypatch):
         0,
         1,
     )
+
+
+def test_options_count_from_the_start_in_either_spelling():
+    def function(x):
+        return F.dropout(F.mish(x))
+
+    compiled = torch.compile(function, backend="torch_act", options={"fallback_random": True, "epilogue-fusion": True})
+    torch.testing.assert_close(*((torch.manual_seed(0), each(torch.ones(64)))[1] for each in (compiled, function)))

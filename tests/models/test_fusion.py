@@ -17,7 +17,7 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 from torch_act import optimize, restore, summary
-from torch_act._models import fuse, replace
+from torch_act._models import activations, fused
 
 
 @pytest.fixture(autouse=True)
@@ -152,24 +152,24 @@ class LowRank(nn.Linear):
 FORWARDS = [
     (gated, {}, ["swiglu"]),
     (gated, {"a": LowRank(8, 8), "b": LowRank(8, 8)}, ["silu"]),
-    (gated, {"act": nn.Mish()}, ["chain"]),
+    (gated, {"act": nn.Mish()}, ["_chain"]),
     (gated, {"act": nn.SiLU(inplace=True)}, ["silu_"]),
     (gated, {"a": nn.Identity()}, ["swiglu"]),
     (gated_in_three_steps, {}, ["swiglu"]),
     (gated_by_halves, {}, ["swiglu"]),
     (normalized, {}, ["_batch_norm_then"]),
     (normalized, {"act": nn.Hardshrink()}, ["hardshrink"]),
-    (summed, {}, ["chain"]),
+    (summed, {}, ["_chain"]),
     (summed_in_place, {}, ["silu"]),
-    (summed_in_place, {"act": nn.ReLU(inplace=True)}, ["chain_"]),
+    (summed_in_place, {"act": nn.ReLU(inplace=True)}, ["_chain_"]),
     (summed_in_private, {}, ["silu"]),
     (summed_in_private, {"a": nn.Identity()}, ["silu"]),
     (summed_in_a_loop, {}, ["silu", "silu"]),
     (norm_is_read_again, {}, ["silu"]),
     (reads_its_variables, {}, ["silu"]),
     (writes_a_mask, {}, ["swiglu"]),
-    (shares_a_list, {"push": Push()}, ["chain"]),
-    (scaled, {"scale": 1 / np.sqrt(8)}, ["chain"]),
+    (shares_a_list, {"push": Push()}, ["_chain"]),
+    (scaled, {"scale": 1 / np.sqrt(8)}, ["_chain"]),
     (up_writes_to_the_gate, {}, ["silu"]),
     (up_writes_to_the_gates_base, {}, ["silu"]),
     (up_writes_through_numpy, {}, ["silu"]),
@@ -183,7 +183,7 @@ def test_computes_what_it_did(forward, attributes, operators):
 
 def test_keywords_and_identity_of_arguments():
     run = lambda model, x: (model(q=x), model(x, x), model(x, k=x.flip(0)))  # noqa: E731
-    assert_unchanged(block(branches_on_identity), ["chain"] * 3, run)
+    assert_unchanged(block(branches_on_identity), ["_chain"] * 3, run)
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
@@ -331,7 +331,7 @@ def test_restore_under_a_later_parametrization():
     model = optimize(block(gated, weight=nn.Parameter(torch.ones(2, 2))))
     nn.utils.parametrizations.weight_norm(model)
     assert our_operators_run_by(lambda: restore(model)(values(4, 8))) == []
-    assert not isinstance(model, fuse.Fused)
+    assert not isinstance(model, fused.Fused)
     assert_close(nn.utils.parametrize.remove_parametrizations(model, "weight").weight, torch.ones(2, 2))
 
 
@@ -346,7 +346,7 @@ def test_source_that_has_changed_is_not_trusted(tmp_path):
 def test_an_interrupt_leaves_the_model_as_it_was(monkeypatch):
     model = nn.Sequential(nn.Mish(), block(gated), block(summed))
     before = [(module, type(module)) for module in model.modules()]
-    monkeypatch.setattr(fuse, "rewrite", lambda code, *_: sys.exit() if code is summed.__code__ else (code, ["site"]))
+    monkeypatch.setattr(fused, "rewrite", lambda code, *_: sys.exit() if code is summed.__code__ else (code, ["site"]))
     with pytest.raises(SystemExit):
         optimize(model)
     assert [(module, type(module)) for module in model.modules()] == before
@@ -369,7 +369,7 @@ def test_summary_explains_missed_sites_alone(model, words):
 def test_summary_looks_at_each_child_a_fixed_number_of_times(monkeypatch):
     def looks(pairs):
         model, seen = nn.Sequential(*[m for _ in range(pairs) for m in (nn.BatchNorm1d(8), nn.ReLU())]).eval(), []
-        monkeypatch.setattr(fuse, "computed_by", lambda child: seen.append(1) or replace.computed_by(child))
+        monkeypatch.setattr(fused, "computed_by", lambda child: seen.append(1) or activations.computed_by(child))
         assert summary(optimize(model)).startswith(f"{pairs} x ReLU: replaced by relu, fused with BatchNorm")
         return len(seen)
 

@@ -24,7 +24,7 @@ CASES = int(os.environ.get("GENERATED_CASES", "150"))
 FIRST_SEED = int(os.environ.get("GENERATED_SEED", "0"))
 
 GATES = {"act::swiglu", "act::geglu", "act::reglu"}
-CHAINS = {"act::chain", "act::chain_"}
+CHAINS = {"act::chain", "act::chain_", "act::_chain", "act::_chain_"}
 NORMS = {"act::_batch_norm_then"}
 FUSED = GATES | CHAINS | NORMS
 WITHOUT_CODEGEN = without_codegen, inductor_without_codegen

@@ -121,7 +121,7 @@ def test_a_copy_is_still_optimized(library):
     model = optimize(nn.Sequential(Residual(Local() if library is cloudpickle else nn.SiLU()), nn.GELU()))
     again, x = pickle.loads(library.dumps(model)), values(4, 8)
     assert_close(again(x), model(x))
-    assert our_operators_run_by(lambda: again(x)) == ["act::chain", "act::gelu"]
+    assert our_operators_run_by(lambda: again(x)) == ["act::_chain", "act::gelu"]
 
 
 def test_tools_that_look_a_type_up_find_it():

@@ -2,8 +2,10 @@
 
 import copy
 import functools
+import gc
 import inspect
 import pickle
+import weakref
 from collections import OrderedDict
 
 import pytest
@@ -290,3 +292,115 @@ def test_parameters_that_only_stock_accepts():
     model = optimize(nn.Sequential(nn.Threshold(0, torch.nan)))
     assert model(-torch.ones(1)).isnan()
     assert "left: " in summary(model)
+
+
+class Positive(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.alpha = nn.Parameter(torch.full((8,), -1.0))
+
+    def __getattr__(self, name):
+        return super().__getattr__(name).exp() if name == "alpha" else super().__getattr__(name)
+
+    def forward(self, x):
+        return x + torch.sin(self.alpha * x) ** 2 / self.alpha
+
+
+@torch.no_grad()
+def test_a_layers_own_getattr_counts():
+    layer, x = Positive(), values(8)
+    assert_close(optimize(nn.Sequential(layer))(x), layer(x))
+
+
+@torch.no_grad()
+def test_the_layers_of_one_class_keep_one_class():
+    slopes, x = (0.1, 0.2, 0.3), values(9)
+    layers = [*optimize(nn.Sequential(*map(nn.LeakyReLU, slopes[:2]))), optimize(nn.LeakyReLU(0.3), training=True)]
+    model = nn.Sequential(*layers, *pickle.loads(pickle.dumps(layers)))
+    assert len({id(type(layer)) for layer in model}) == 1
+    assert summary(model).count("replaced by leaky_relu(0.3), trains natively\n    2, 5") == 1
+    for variant in torchscript.scripted_too(model):
+        assert_close(variant(x), F.leaky_relu(x, 0.006**2))
+        assert our_operators_run_by(functools.partial(variant, x)) == ["act::leaky_relu"] * 6
+
+
+def test_a_pickle_names_nothing_private():
+    layers = nn.BatchNorm1d(3), nn.GELU(), Swish(), nn.PReLU(), torch_act.nn.Mish()
+    stored = pickle.dumps(optimize(nn.Sequential(*layers).eval(), training=True))
+    assert b"torch_act._" not in stored
+    assert b"_torch_act" not in stored
+    assert b"torch_act." not in pickle.dumps(layers[1])
+
+
+class Holding(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gain = nn.Parameter(values(8))
+        self.shape = lambda x: torch.tanh(x) * self.gain
+
+    def forward(self, x):
+        return self.shape(x) + x
+
+
+@torch.no_grad()
+def test_layers_with_their_own_lambdas_share_a_reading_that_holds_none_of_them():
+    model, x = nn.Sequential(*(Holding() for _ in range(24))), values(8)
+    expected = model(x)
+    assert_close(optimize(model)(x), expected)
+    (runner,) = {layer._torch_act_proof.run.__self__ for layer in model}
+    gain = weakref.ref(model[0].gain)
+    del model
+    gc.collect()
+    assert (len(runner._readings), gain()) == (1, None)
+
+
+class Summed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.act, self.other = torch_act.nn.ELU(), ScriptableSwish()
+        self.act.parents = self.other.parents = [self]
+
+    def forward(self, x):
+        return self.other(self.act(x + x))
+
+
+@pytest.mark.parametrize("first", ["act", "other"])
+def test_a_pickle_of_a_cycle(first):
+    (copied,), x = pickle.loads(pickle.dumps(getattr(optimize(Summed()), first))).parents, values(9)
+    assert_close(copied(x), Summed()(x))
+    assert our_operators_run_by(lambda: copied(x)) == ["act::_chain", "act::swish"]
+
+
+class Decorated(nn.Module):
+    @torch_act.elementwise
+    def forward(self, x):
+        return x + torch.sin(x) ** 2
+
+
+class Bent(nn.Module):
+    def forward(self, x):
+        return x.sin() if x.sum() > 0 else x
+
+
+def test_the_summary_names_what_would_surprise():
+    text = summary(optimize(nn.Sequential(nn.Linear(3, 3), Decorated(), Bent(), nn.Softmax(1), nn.Tanh()).double()))
+    assert "Decorated: decorated with elementwise" in text
+    assert "Bent: left: " in text
+    assert "replaced by softmax, but runs PyTorch's operators in float64" in text
+    assert "replaced by tanh\n" in text
+
+
+class Annotated(Summed):
+    shift: torch.Tensor | None
+
+    def __init__(self):
+        super().__init__()
+        self.shift, self.act, self.other = None, nn.ELU(), nn.Identity()
+
+    def forward(self, x):
+        self.shift = x
+        return self.act(x + x)
+
+
+def test_scripting_sees_the_classes_own_annotations():
+    assert_close(torchscript.script(optimize(Annotated()))(x := values(9)), F.elu(x + x))

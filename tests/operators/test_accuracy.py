@@ -7,7 +7,7 @@ import worst_inputs
 from cases import OTHER_PARAMETERS, PIECEWISE_LINEAR
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import BOUNDS, CASES, KEEP_TINY_RESULTS, Case
+from reference import BOUNDS, CASES, Case
 from support import act, assert_same_bits, every_16_bit_value, every_case, every_dtype, stock
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -36,6 +36,10 @@ SEAMS = [
     88,
     88.7228,
     88.9,
+    85,
+    104,
+    108.6,
+    122.1,
     2**23,
 ]
 SEAMS += [2**26, 2**64, 3.2386e38, 3.4028234e38, *(k * math.log(2) / 4 for k in range(1, 16))]
@@ -178,10 +182,41 @@ def test_pow_has_the_special_values_of_pytorch(dtype):
         assert_same_bits(act.pow(x, exponent), torch.pow(x.double(), exponent).to(dtype))
 
 
-TINY_CASES = [*map(Case, KEEP_TINY_RESULTS), Case("softplus", (0.25, 20)), Case("softplus", (-3, 20))]
+@pytest.mark.parametrize("case", CASES + OTHER_PARAMETERS, ids=str)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.float16], ids=str)
+def test_is_zero_only_where_stock_is_and_with_its_sign(case, dtype):
+    info = torch.finfo(dtype)
+    by_binade = torch.logspace(
+        math.log2(info.tiny * info.eps), math.log2(info.max) - 0.01, 4093, 2, dtype=torch.float64
+    )
+    magnitudes = torch.cat([by_binade, torch.linspace(0, 800, 8002, dtype=torch.float64), torch.tensor([INF])])
+    x = torch.cat([magnitudes, -magnitudes]).to(dtype)
+    if (
+        any(isinstance(value, float) and 65504 < abs(value) < INF for value in case.parameters)
+        and dtype == torch.float16
+    ):
+        x = x.float()  # stock refuses such a parameter
+    ours, theirs, truth = case(x), stock(case)(x), case.truth(x)
+    # Stock's own error may be all that it keeps.
+    is_kept = (theirs != 0) & theirs.isfinite() & (truth.abs() >= info.tiny * info.eps) & (ours == 0)
+    assert not is_kept.any(), x[is_kept][:4]
+    has_other_sign = (ours == 0) & (theirs == 0) & (ours.signbit() != theirs.signbit())
+    if x.itemsize == 2:
+        # Stock has no one sign where its float32 disagrees, or has lost a value that we round to 0 only afterwards.
+        wide = stock(case)(x.float())
+        has_other_sign &= (wide.signbit() == theirs.signbit()) & ((wide != 0) | (case(x.float()) == 0))
+    assert not has_other_sign.any(), x[has_other_sign][:4]
 
 
-@pytest.mark.parametrize("case", TINY_CASES, ids=str)
+DECAYING = [
+    *map(Case, ("sigmoid", "logsigmoid", "softplus", "exp")),
+    Case("softplus", (0.25, 20)),
+    Case("softplus", (-3, 20)),
+]
+GATED = [*map(Case, ("silu", "quick_gelu", "mish")), Case("swish", (0.25,)), Case("swish", (-3,))]
+
+
+@pytest.mark.parametrize("case", DECAYING, ids=str)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64], ids=str)
 def test_a_tiny_result_is_not_zero(case, dtype):
     info = torch.finfo(dtype)
@@ -192,7 +227,7 @@ def test_a_tiny_result_is_not_zero(case, dtype):
     assert (case(x).sign() == (-1 if is_negative else 1)).all()
 
 
-@pytest.mark.parametrize("case", TINY_CASES, ids=str)
+@pytest.mark.parametrize("case", DECAYING + GATED, ids=str)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16, torch.float64], ids=str)
 def test_a_tiny_result_changes_no_bit_of_its_neighbours(case, dtype):
     x = (8 * torch.randn(4000)).to(dtype)

@@ -11,7 +11,7 @@ import textbook
 import torch
 import torch.nn.functional as F
 from cases import CALLS, OTHER_PARAMETERS, PIECEWISE_LINEAR
-from reference import CASES, KEEP_TINY_RESULTS, TEXTBOOK, Case
+from reference import CASES, TEXTBOOK, Case
 from support import (
     act,
     assert_same_bits,
@@ -33,7 +33,7 @@ from torch.autograd import gradcheck, gradgradcheck
 import torch_act
 
 SAMPLES = int(os.environ.get("FLOAT64_SAMPLES", "150"))
-BOUND, FLUSHED, GELU_ALLOWANCE, SLOPE_BOUND = 4, 1e-300, 4e-17, 1e-15
+BOUND, GELU_ALLOWANCE, SLOPE_BOUND = 4, 4e-17, 1e-15
 LN2 = math.log(2)
 # Where some formula changes its branch or its exponent, saturates or overflows.
 SEAMS = [
@@ -90,7 +90,7 @@ def ulp_error(case, x, result, high, low):
     binade = (high.abs().view(torch.int64) & 0x7FF << 52).view(torch.float64).clamp(2.0**-1022, 2.0**1023)
     off = distance(result, high, low)
     allowance = (x < -1) * torch.tensor(GELU_ALLOWANCE if case.name == "gelu" else 0, dtype=torch.float64)
-    return torch.where(off < (0 if case.name in KEEP_TINY_RESULTS else FLUSHED), 0, (off - allowance) / binade * 2**52)
+    return (off - allowance) / binade * 2**52
 
 
 def on_every_isa():

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 import torchscript
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import FLUSHED, ulp_error
+from reference import ulp_error
 from support import (
     FLOAT_DTYPES,
     Subclass,
@@ -50,8 +50,7 @@ def assert_accurate(name, result, truth):
     bound, allowance = BOUNDS[name]
     assert result.shape == truth.shape
     if result.numel():
-        flushed = FLUSHED if name == "rms_norm" else 0
-        assert ulp_error(result, truth, allowance, flushed).max() <= (bound if result.dtype == torch.float32 else 0.51)
+        assert ulp_error(result, truth, allowance).max() <= (bound if result.dtype == torch.float32 else 0.51)
 
 
 def arguments(name, x):

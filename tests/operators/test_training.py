@@ -174,10 +174,12 @@ def test_prelu_weight_gradient_is_accurate_and_repeatable():
 
 
 def saved_by(call):
+    """After the empty token that each of our nodes saves under hooks."""
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda tensor: saved.append(tensor.data_ptr()), lambda _: None):
         result = call()
-    return saved, result
+    assert saved[0] == 0
+    return saved[1:], result
 
 
 @pytest.mark.parametrize(

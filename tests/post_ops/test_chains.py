@@ -534,3 +534,14 @@ def test_int32_sums_that_float32_cannot_count_do_not_cancel():
     assert codes.tolist() == list(range(100))
     floats = Chain(nn.ReLU()).quantized(sums, input_scale=1.0, input_zero_point=2**30, output_dtype=torch.float32)
     assert floats.tolist() == list(range(100))
+
+
+def test_every_kind_of_hook_reaches_the_steps():
+    seen, x = [], values(9).requires_grad_()
+    chain = Chain(torch.nn.Tanh(), torch.nn.SiLU())
+    chain(x, [])
+    with torch.nn.modules.module.register_module_forward_hook(lambda layer, *_: seen.append(type(layer).__name__)):
+        chain(x, [])
+    chain.steps[0].register_full_backward_hook(lambda *_: seen.append("backward"))
+    chain(x, []).sum().backward()
+    assert seen == ["Tanh", "SiLU", "Chain", "backward"]

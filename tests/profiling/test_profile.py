@@ -1,5 +1,7 @@
 import copy
+import random
 import signal
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -53,16 +55,35 @@ def test_errors_come_back():
 @pytest.mark.parametrize(
     ("ratios", "advice"),
     [
-        ([1.3, 1.4, 1.5, 1.4, 1.2], "Call torch_act.enable() and torch_act.optimize(model)."),
+        ([1.3, 1.4, 1.5, 1.4, 1.3], "Call torch_act.enable() and torch_act.optimize(model)."),
         ([0.8, 1.4, 1.5, 1.4, 1.2], "Noise hides the answer"),
-        ([1.01, 1.01, 1.012, 1.01, 1.015], "nothing to gain"),
+        ([1.005, 1.005, 1.006, 1.005, 1.004], "nothing to gain"),
     ],
 )
 def test_noise_is_not_printed_as_a_gain(ratios, advice):
     gain = Gain.between(ratios, [1] * 5)
-    text = str(profiling.Profile(1, 1, 0.5, *[gain] * 5))
+    text = str(profiling.Profile(1, 1, 0.5, *[gain] * 6))
     assert advice in text
     assert ("within noise" in text) != advice.startswith("Call")
+
+
+@pytest.mark.parametrize("truth", [1, 1.02, 1.03, 1.04, 1.1])
+@pytest.mark.parametrize("noise", [0.003, 0.03])
+def test_runs_seldom_contradict_each_other(truth, noise):
+    def advice(rng):
+        gain = Gain.between([truth * rng.lognormvariate(0, noise) for _ in range(5)], [1] * 5)
+        return str(profiling.Profile(1, 1, 0.5, *[gain] * 6)).splitlines()[-1]
+
+    answers = Counter(advice(random.Random(seed)).split()[0] for seed in range(1000))
+    assert min(answers["Call"], answers["There"]) <= 10
+
+
+def test_does_not_advise_what_is_there(disabled_afterwards):
+    torch_act.enable()
+    model = torch_act.optimize(nn.Sequential(nn.Mish()))
+    torch_act.stats(reset=True)
+    assert str(torch_act.profile(model, values(50_000))).endswith("enabled already. There is nothing more to gain.")
+    assert not torch_act.stats().taken
 
 
 def test_a_call_that_waits_for_another_thread_is_refused(monkeypatch):

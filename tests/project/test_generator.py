@@ -28,7 +28,7 @@ def test_output_is_fresh():
 
 def test_stub_names_the_whole_extension():
     names = [name for name in dir(torch_act._C) if not name.startswith("__")]
-    assert sorted(generate.defined_in((ROOT / "torch_act/_C.pyi").read_text())) == names
+    assert sorted(["HOOKS", *generate.defined_in((ROOT / "torch_act/_C.pyi").read_text())]) == names
 
 
 def test_runs_while_the_package_lacks_its_functions(tmp_path):

@@ -10,7 +10,10 @@ import pytest
 ROOT = Path(__file__).parents[2]
 CPP = [
     *(f"kernels/{name}" for name in ("api", "simd", "math", "activations", "units", "runtime", "programs")),
-    *(f"ops/{name}" for name in ("memory", "tensors", "dispatch", "stock", "programs", "operators", "takeover")),
+    *(
+        f"ops/{name}"
+        for name in ("ledger", "memory", "tensors", "dispatch", "stock", "programs", "operators", "takeover")
+    ),
     "python",
 ]
 PYTHON = [

@@ -32,7 +32,7 @@ def test_every_function_has_a_reference():
     ("result", "truth", "expected"),
     [
         (1 + 2**-21, 1, 4),
-        (0, 1e-36, 0),
+        (0, 2**-146, 8),
         (torch.inf, 3e38, torch.inf),
         (torch.inf, 4e38, 0),
         (torch.nan, 1, torch.inf),

@@ -126,7 +126,7 @@ class Optional(Bottleneck):
     ("model", "operator"),
     [
         (Bottleneck(None), "_batch_norm_then"),
-        (Bottleneck(nn.Identity()), "chain_"),
+        (Bottleneck(nn.Identity()), "_chain_"),
         (OneLine(None), "_batch_norm_then"),
         (Optional(None), "_batch_norm_then"),
     ],

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import act, assert_same_bits, output_of_python, values
+from support import MALLOC_IS_GLIBCS, act, assert_same_bits, output_of_python, values
 
 import torch_act
 from torch_act import functional, quantized
@@ -116,3 +116,18 @@ def test_a_failed_allocation_raises_and_leaves_the_process_usable(call):
     with pytest.raises(RuntimeError, match="allocate memory"):
         call(x.expand(1 << 50, 100))
     assert_same_bits(call(x), expected)
+
+
+@pytest.mark.skipif(not MALLOC_IS_GLIBCS, reason="a sanitizer needs all of the address space")
+def test_kept_memory_leaves_room_under_a_limit():
+    code = """
+    import copy, resource
+
+    torch.set_num_threads(1)
+    torch_act.enable()
+    weights = torch.empty(200 << 20, dtype=torch.uint8)
+    resource.setrlimit(resource.RLIMIT_AS, [int(megabytes("VmSize")) + 450 << 20] * 2)
+    torch.empty(400 << 20, dtype=torch.uint8)
+    print(copy.deepcopy(weights).numel() >> 20, len(bytes(100 << 20)) >> 20)
+    """
+    assert output_of_python(RESIDENT + code) == "200 100"

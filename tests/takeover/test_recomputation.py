@@ -1,7 +1,9 @@
-"""A checkpoint's second pass runs the kernels that its first pass ran, and training keeps its bits."""
+"""A checkpoint's two passes run the same kernels or raise an error, and training keeps its bits."""
 
 import contextlib
 import copy
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -12,7 +14,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 from torch.testing import assert_close
 from torch.testing._internal.two_tensor import TwoTensor
-from torch.utils.checkpoint import checkpoint
+from torch.utils.checkpoint import CheckpointError, checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
 import torch_act
@@ -80,30 +82,59 @@ def test_a_mode_around_one_pass(switch, mode, covered):
         assert_close(gradients(loss, model).double(), truth, rtol=1e-4, atol=1e-5 * truth.abs().max())
 
 
-PROCESS_WIDE = ["stock", "enable", "enable for training", "native autograd"]
-
-
-@pytest.mark.parametrize("first", PROCESS_WIDE)
-@pytest.mark.parametrize("second", PROCESS_WIDE)
-def test_a_switch_between_the_passes(first, second):
-    model, x = Block(), values(20, 32)
-    SWITCHES[first](model)
-    plain, recomputed = model(x), checkpoint(model, x, use_reentrant=False)
+def switch_to(switch, model):
     torch_act.disable()
     torch_act.set_native_autograd(False)
-    SWITCHES[second](model)
-    assert_same_bits(gradients(recomputed, model), gradients(plain, model))
+    SWITCHES[switch](torch_act.restore(model))
 
 
-def test_a_switch_inside_a_checkpoint_is_refused():
+def in_another_thread(function, *arguments):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(function, *arguments).result()
+
+
+@pytest.mark.parametrize("first", SWITCHES)
+@pytest.mark.parametrize("second", SWITCHES)
+@pytest.mark.parametrize("when", ["between the passes", "during the first"])
+@pytest.mark.parametrize("check", ["default", "none"])
+def test_a_switch_gives_the_right_gradient_or_an_error(first, second, when, check):
+    model, x = Block(), values(20, 32)
+    model.trained.insert(2, nn.Tanhshrink())
+    truth = gradients((wide := copy.deepcopy(model).double())(x.double()), wide)
+    SWITCHES[first](model)
+    waiting = [partial(in_another_thread, switch_to, second, model)]
+    if when == "during the first":
+        model.trained[3].register_forward_hook(lambda *_: waiting.pop()() if waiting else None)
+    loss = checkpoint(model, x, use_reentrant=False, determinism_check=check)
+    while waiting:
+        waiting.pop()()
+    try:
+        result = gradients(loss, model)
+    except RuntimeError as error:
+        assert "training" in first + second or "native" in first + second
+        assert check == "none" or "checkpoint" in str(error)  # noqa: PT017
+    else:
+        assert_close(result.double(), truth, rtol=1e-4, atol=1e-5 * truth.abs().max())
+
+
+def test_tensors_of_one_shape_are_not_mistaken_for_each_other():
+    model = torch_act.optimize(nn.Sequential(nn.Tanhshrink()), training=True)
+    y = checkpoint(model, values(9).requires_grad_(), use_reentrant=False)
+    torch_act.restore(model)
+    with pytest.raises(CheckpointError):
+        y.sum().backward()
+
+
+def test_both_passes_may_make_the_same_switch():
     def block(x):
         torch_act.enable(training=True)
         y = F.logsigmoid(x)
         torch_act.disable()
         return y.sum()
 
-    with pytest.raises(RuntimeError, match="cannot be switched inside a checkpointed function"):
-        checkpoint(block, values(9).requires_grad_(), use_reentrant=False).backward()
+    x = values(9).requires_grad_()
+    checkpoint(block, x, use_reentrant=False).backward()
+    assert_close(x.grad, (-x).sigmoid())
 
 
 def smooth(x):

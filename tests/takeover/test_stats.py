@@ -3,9 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 import torch.nn.functional as F
-from support import values
+from support import Subclass, values
+from torch import nn
 
 import torch_act
+from torch_act.post_ops import Add, Chain
 
 
 @pytest.fixture(autouse=True)
@@ -43,6 +45,73 @@ def test_a_call_that_is_left_has_its_reason(call, name, reason):
     assert any(name in line and reason in line for line in str(torch_act.stats()).splitlines())
 
 
+@torch_act.elementwise
+def wave(x):
+    return x + x.sin()
+
+
+class Ripple(nn.Module):
+    def forward(self, x):
+        return x + x.cos()
+
+
+class DecoratedRipple(nn.Module):
+    @torch_act.elementwise
+    def forward(self, x):
+        return x + x.cos()
+
+
+class SpelledSilu(nn.Module):
+    def forward(self, x):
+        return x / (1 + torch.exp(-x))
+
+
+ROUTES = {
+    "a function": ("silu", lambda: torch_act.functional.silu),
+    "a function that enable leaves": ("exp", lambda: torch_act.functional.exp),
+    "a layer": ("softmax", lambda: torch_act.nn.Softmax(1)),
+    "a replaced layer": ("mish", lambda: torch_act.optimize(nn.Mish())),
+    "a replaced row layer": ("log_softmax", lambda: torch_act.optimize(nn.LogSoftmax(1))),
+    "a layer that is spelled out": ("silu", lambda: torch_act.optimize(SpelledSilu())),
+    "a layer that is a formula": ("Ripple", lambda: torch_act.optimize(Ripple())),
+    "a decorated layer": ("DecoratedRipple", DecoratedRipple),
+    "a formula": ("wave", lambda: wave),
+    "a chain": ("chain", lambda: Chain(Add(1), nn.Tanh())),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("switch", [torch_act.enable, torch_act.disable])
+def test_every_route_is_counted_once(route, switch):
+    switch()
+    name, make = ROUTES[route]
+    call, x = make(), values(9, 64)
+    call(x)
+    assert torch_act.stats(reset=True).taken == {name: 1}
+    call(x.requires_grad_())
+    assert (torch_act.stats().taken, torch_act.stats().left) == ({}, {name: {"requires grad": 1}})
+
+
+@torch.no_grad()
+def test_a_fused_call_counts_for_each_of_its_layers():
+    torch_act.optimize(nn.Sequential(nn.BatchNorm1d(3), nn.GELU()).eval())(values(9, 3))
+    assert torch_act.stats().taken == {"batch_norm": 1, "gelu": 1}
+
+
+def test_a_formula_has_its_reasons():
+    def with_a_branch(x):
+        return x if x.sum() > 0 else -x
+
+    with pytest.warns(UserWarning, match="runs as written"):
+        torch_act.elementwise(with_a_branch)(values(9))
+    wave(values(9).int())
+    wave(values(9).as_subclass(Subclass))
+    assert torch_act.stats().left == {
+        "with_a_branch": {"cannot be read as a formula": 1},
+        "wave": {"not a float dtype": 1, "a tensor subclass": 1},
+    }
+
+
 def test_no_count_is_lost_among_threads():
     x = values(64)
     with ThreadPoolExecutor(70) as pool:
@@ -61,7 +130,7 @@ def test_settings_and_kept_bytes():
     torch.empty(1 << 20)
     stats = torch_act.stats()
     assert stats.settings == {"kernels": True, "keep_memory": True, "training": False, "max_kept_bytes": 64 << 20}
-    assert 4 << 20 <= stats.kept_bytes <= 64 << 20
+    assert 4 << 20 <= stats.kept_bytes <= min(64 << 20, stats.most_kept_bytes)
     torch_act.empty_cache()
     assert (torch_act.stats().kept_bytes, torch_act.is_enabled()) == (0, True)
     torch_act.disable()

@@ -12,11 +12,12 @@ import random
 import sys
 import threading
 import warnings
+from contextlib import suppress
 
 import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
-from torch.utils.checkpoint import checkpoint
+from torch.utils.checkpoint import CheckpointError, checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
 warnings.simplefilter("ignore")
@@ -61,7 +62,8 @@ def switch(rng):
 def train(rng):
     loss = checkpoint(block, INPUTS[0], use_reentrant=False)
     rng.choice(STEPS)(rng)
-    with FlopCounterMode(display=False) if rng.random() < 0.3 else torch.enable_grad():
+    # A switch for training between the two passes may be refused.
+    with suppress(CheckpointError), FlopCounterMode(display=False) if rng.random() < 0.3 else torch.enable_grad():
         assert_close(torch.autograd.grad(loss, WEIGHT), GRADIENT, rtol=1e-4, atol=1e-5)
 
 

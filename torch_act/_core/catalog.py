@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 
 from torch_act import _C
-from torch_act._core.records import ROWS
+from torch_act._core.records import RECORDS, ROWS
 
 
 class Parameter(NamedTuple):
@@ -46,6 +46,9 @@ ALONG_ROWS = {record.name: getattr(torch.ops.act, record.name).default._schema.a
 SOFTMAXES = tuple(
     name for name, arguments in ALONG_ROWS.items() if [each.name for each in arguments] == ["dim", "dtype"]
 )
+
+# What `stats` counts each under.
+COUNTERS = {name: _C.counter_for(name.removeprefix("_")) for name in (*RECORDS, "chain")}
 
 # The others have kernels for float32, float16 and bfloat16 alone.
 WITH_FLOAT64 = frozenset({*FUNCTIONS, "prelu"})

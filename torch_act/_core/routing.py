@@ -9,13 +9,17 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
+from torch_act import _C
 from torch_act._C import (
+    Reason,
     are_unwatched,
     can_call_directly,
     can_call_directly_if_narrow,
     is_autograd_native,
     set_native_everywhere,
+    takes_over,
 )
+from torch_act._core.catalog import COUNTERS
 from torch_act._core.records import RECORDS
 
 
@@ -96,7 +100,21 @@ def set_native_autograd(enabled: bool) -> None:
     set_native_everywhere(enabled)
 
 
-def served(function: str, input: Tensor) -> bool:
+def count_left(function: str, reason: Reason, *arguments: object) -> None:
+    """For a call that is about to run PyTorch's own form of the function. `reason` serves if no tensor shows one."""
+    # Under `enable` the hooks count it. ATen spells these two as other functions.
+    is_hooked = function in ("relu6", "selu") or (function in RECORDS and RECORDS[function].aten)
+    if not (is_hooked and takes_over()):
+        _C.count_left(COUNTERS[function], reason, *arguments)
+
+
+@torch.jit.unused
+def _count_eager_call(function: str, input: Tensor) -> None:
+    if not torch.compiler.is_compiling() and isinstance(input, Tensor):
+        count_left(function, Reason.UNUSUAL_ARGUMENTS, input)
+
+
+def can_be_served(function: str, input: Tensor) -> bool:
     if not torch.jit.is_scripting() and (wants_stock_operators(input) or _is_left_to_inductor(function, input)):
         return False
     # A trace must not depend on the grad mode that it was made in. The operator that it records
@@ -110,8 +128,19 @@ def served(function: str, input: Tensor) -> bool:
     return is_dense and input.is_cpu and input.dtype in (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
 
+def _counted(function: str, input: Tensor, is_served: bool) -> bool:
+    if not torch.jit.is_scripting() and not is_served:
+        _count_eager_call(function, input)
+    return is_served
+
+
+def served(function: str, input: Tensor) -> bool:
+    """If not, the call is counted as left."""
+    return _counted(function, input, can_be_served(function, input))
+
+
 def served_if_narrow(function: str, input: Tensor) -> bool:
-    return served(function, input) and input.dtype != torch.float64
+    return _counted(function, input, can_be_served(function, input) and input.dtype != torch.float64)
 
 
 @torch.jit.unused

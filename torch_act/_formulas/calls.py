@@ -2,7 +2,6 @@
 
 import ast
 import dataclasses
-import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -13,8 +12,9 @@ import torch
 from torch import Tensor
 
 from torch_act._formulas.conditions import Conditions
-from torch_act._formulas.nodes import Known, Node, Unreadable, literal
+from torch_act._formulas.nodes import Known, Node, Unreadable, Unserved, literal
 from torch_act._formulas.operations import COMPARISONS, OPERATIONS
+from torch_act._formulas.source import signature_of
 from torch_act._formulas.spellings import OPERATORS, is_ours, is_torchs, operation_named
 from torch_act._formulas.values import Reshaped, Size, Value
 
@@ -35,7 +35,15 @@ def is_on_numbers(function: object) -> bool:
 
 
 def _viewed_along_channels(weight: Tensor, *inputs: Tensor) -> Tensor:
-    return weight.view(()) if weight.numel() == 1 else weight.view(-1, *[1] * (max(map(Tensor.dim, inputs)) - 2))
+    """It refuses what `prelu` refuses for the tensor that these inputs broadcast to."""
+    shape = torch.broadcast_tensors(*inputs)[0].shape if inputs[1:] else inputs[0].shape
+    if weight.dim() > 1 or weight.numel() not in (1, *shape[1:2]):
+        raise ValueError
+    return weight.view(()) if weight.numel() == 1 else weight.view(-1, *[1] * (len(shape) - 2))
+
+
+def _inputs_of(node: Node) -> list[str]:
+    return [each.path for each in node.ancestry() if each.path]
 
 
 class Calls:
@@ -45,25 +53,30 @@ class Calls:
         self.has_our_gradient = True
         self.is_for_any_dtype = True
         self._reshaped: list[Node | Reshaped] = []
+        self._nodes: list[Node] = []
+        self._numbers: list[str] = []
         self.writable: Value | None = None  # the one input that may be overwritten
 
     def on_numbers(self, function: Callable[..., Any], arguments: list[Any]) -> Known:
         if not all(map(is_scalar, arguments)):
             raise TypeError("a number is needed")
-        result = function(*(each.value for each in arguments))
-        if type(result) not in SCALARS:
-            raise TypeError(f"it gives a {type(result).__name__}")
-        if all(each.path == literal(each.value).path for each in arguments):
-            return literal(result)
         path = f"{self.conditions.name_of(function)}({', '.join(each.path for each in arguments)})"
         if len(path) > _LONGEST_PATH:
             raise Unreadable("it does too much arithmetic on numbers")
+        result = self.conditions.fetch(lambda: function(*(each.value for each in arguments)), path)
+        is_fixed = all(each.path == literal(each.value).path for each in arguments)
         # Whether these give an int, a float or a complex depends on the values.
-        is_of_any_type = function in (max, min, pow, operator.pow)
-        return self.conditions.keep_type(result, path) if is_of_any_type else Known(result, path)
+        if not is_fixed and function in (max, min, pow, operator.pow):
+            self.conditions.keep_type(result, path)
+        if type(result) not in SCALARS:
+            raise TypeError(f"it gives a {type(result).__name__}")
+        self._numbers += [] if is_fixed else [path]
+        return literal(result) if is_fixed else Known(result, path)
 
     def operate(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Value:
         def bare(value: Any) -> Any:
+            if isinstance(value, Known) and type(value.value) is str:
+                return self.conditions.keep_value(value)
             return value.node if isinstance(value, Value) else value
 
         operation, target = name.removesuffix("_"), arguments[0] if arguments else None
@@ -72,10 +85,13 @@ class Calls:
             self.conditions.keep_object(
                 torch.get_default_dtype(), f"{self.conditions.name_of(torch)}.get_default_dtype()"
             )
+        if node.dtype is torch.float64:
+            raise Unserved(f"{self.conditions.name_of(torch)}.empty(0)")
         # These pass a gradient at their bounds, where the activations pass none.
         self.has_our_gradient &= not operation.startswith("clamp")
-        self.is_for_any_dtype &= operation not in ("to", "type_as", "float")
+        self.is_for_any_dtype &= operation not in ("to", "type_as", "float", "half", "bfloat16")
         if operation == name:
+            self._nodes.append(node)
             return target if isinstance(target, Value) and node is target.node else Value(node)
         if not isinstance(target, Value) or target.node.dtype.is_floating_point != node.dtype.is_floating_point:
             raise TypeError("its result has another dtype than the tensor that it overwrites")
@@ -84,6 +100,7 @@ class Calls:
         if any(isinstance(each, Reshaped) and each.value is target for each in self._reshaped):
             raise Unreadable("it writes to a tensor that it has reshaped, which may be a view or a copy")
         target.node = dataclasses.replace(node, dtype=target.node.dtype, is_in_place=True)
+        self._nodes.append(target.node)
         return target
 
     def python_operator(self, symbol: ast.AST, operands: list[Any], is_in_place: bool = False) -> Any:
@@ -102,7 +119,7 @@ class Calls:
         self.conditions.keep_torchs(Tensor, f"__r{special}__")
         if name == "div":  # as torch computes it
             return self.operate("mul", [self.method(operands[1], "reciprocal", [], {}), operands[0]], {})
-        return self.operate(name, operands, {})
+        return self.operate(name, operands[::-1] if name in ("add", "mul") else operands, {})
 
     def method(self, tensor: Value, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         self.conditions.keep_torchs(Tensor, name)
@@ -133,10 +150,20 @@ class Calls:
             raise Unreadable("it reshapes a tensor that it does not use, which may be meant to fail")
         return value.node, reshaping
 
+    def unused_beside(self, result: Node, call: str) -> list[str]:
+        """Expressions that raise wherever a part of the function would that the result does not depend on."""
+        used, inputs = set(result.ancestry()), set(_inputs_of(result))
+        unused = [node for node in self._nodes if node not in used]
+        if any(node.is_in_place and len(_inputs_of(node)) > 1 for node in unused):
+            raise Unreadable("it writes to a tensor that it does not use")
+        broadcasts = (paths for paths in map(_inputs_of, unused) if not inputs.issuperset(paths))
+        checks = [f"{self.conditions.name_of(torch.broadcast_tensors)}({', '.join(paths)})" for paths in broadcasts]
+        return list(dict.fromkeys([*checks, *(path for path in self._numbers if path not in call)]))
+
     def _along_channels(self, input: Value, weight: Value) -> Value:
         if not weight.node.path or weight.node.dtype is not input.node.dtype:
             raise TypeError("the weight must be given, and have the input's dtype")
-        inputs = ", ".join(node.path for node in input.node.ancestry() if node.path)
+        inputs = ", ".join(_inputs_of(input.node))
         path = f"{self.conditions.name_of(_viewed_along_channels)}({weight.node.path}, {inputs})"
         return Value(Node("input", weight.node.dtype, False, path=path))
 
@@ -173,10 +200,10 @@ class Calls:
             if name.startswith("gelu") and len(arguments) > 1:
                 raise TypeError("approximate must be given by keyword")
             return self.operate(name, arguments, keywords)
-        self.conditions.keep_code(function)
+        self.conditions.keep_code(function, self.conditions.name_of(function))
         if not is_ours(function):
             self.conditions.keep_what_it_calls(function, name)
-        signature = inspect.signature(function)
+        signature = signature_of(function)
         named = signature.bind(*arguments, **keywords).arguments
         for switch in {"inplace", "training", "decimals", "out"} & named.keys():
             value = self.conditions.keep_value(named.pop(switch)).value

@@ -1,10 +1,20 @@
 """What must stay true for a reading to hold, as Python expressions."""
 
 import re
+from collections.abc import Callable
 from types import FunctionType
+from typing import Any
 
-from torch_act._formulas.nodes import Known, Unreadable, literal
+from torch_act._formulas.nodes import Fails, Known, Unreadable, literal
 from torch_act._formulas.spellings import called_by, is_torchs
+
+
+def _raises(expression: Callable[[], object]) -> bool:
+    try:
+        expression()
+    except Exception:
+        return True
+    return False
 
 
 class Conditions:
@@ -45,13 +55,20 @@ class Conditions:
             self.add(f"{known.path} == {fixed.path}" if known.value == known.value else f"{known.path} != {known.path}")
         return fixed
 
-    def keep_code(self, function: FunctionType) -> None:
-        self.keep_object(function.__code__, f"{self.name_of(function)}.__code__")
+    def fetch(self, expression: Callable[[], Any], path: str) -> Any:
+        """Its value, which `path` gives too. If it raises, the reading holds for as long as it does."""
+        try:
+            return expression()
+        except Exception as error:
+            self.add(f"{self.name_of(_raises)}(lambda: {path})")
+            raise Fails(f"it raises {type(error).__name__}") from None
+
+    def keep_code(self, function: FunctionType, path: str) -> None:
+        self.keep_object(function.__code__, f"{path}.__code__")
 
     def keep_torchs(self, owner: object, name: str) -> None:
-        if not is_torchs(function := getattr(owner, name)):
+        if not is_torchs(self.keep_object(getattr(owner, name), f"{self.name_of(owner)}.{name}").value):
             raise Unreadable(f"torch's {name} has been patched")
-        self.keep_object(function, f"{self.name_of(owner)}.{name}")
 
     def keep_what_it_calls(self, function: object, operation: str) -> None:
         for owner, name in called_by(function, operation):

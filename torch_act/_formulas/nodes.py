@@ -13,6 +13,14 @@ class Unreadable(Exception):
     place: tuple[str, int] | None = None  # the file and the line
 
 
+class Fails(Unreadable):
+    """The function as written raises an error here, which it may not at another call."""
+
+
+class Unserved(Exception):
+    """The function may be fine, but our kernels do not take a tensor. Its argument is an expression for that."""
+
+
 class Known(NamedTuple):
     """A Python object as it is now, and an expression that gives it at a later call."""
 

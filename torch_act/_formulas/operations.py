@@ -29,7 +29,7 @@ def _tensor(value: object, dtypes: tuple[torch.dtype, ...] = NARROW_FLOATS) -> N
     return value
 
 
-def _promoted(*operands: Operand) -> torch.dtype:
+def promoted(*operands: Operand) -> torch.dtype:
     """As `torch.result_type` has it, which would need tensors."""
     floats = [each for each in operands if isinstance(each, Node) and each.dtype.is_floating_point]
     dtypes = {each.dtype for each in floats if each.has_dimensions} or {each.dtype for each in floats}
@@ -50,7 +50,7 @@ def _arithmetic(operation: str, input: Operand, other: Operand) -> Node:
         raise TypeError("a tensor is needed")
     if operation == "sub" and any(isinstance(each, Node) and each.dtype is torch.bool for each in (input, other)):
         raise TypeError("a bool tensor cannot be subtracted")
-    return _step(operation, _promoted(input, other), input, other)
+    return _step(operation, promoted(input, other), input, other)
 
 
 def _extreme(operation: str, input: Operand, other: Operand) -> Node:
@@ -58,12 +58,7 @@ def _extreme(operation: str, input: Operand, other: Operand) -> Node:
 
 
 def _compare(operation: str, input: Operand, other: Operand) -> Node:
-    """torch rounds both sides to their common dtype, which in 16 bits moves the jump."""
-    dtype = _promoted(_tensor(input), other)
-    rounded = (
-        each if getattr(each, "dtype", torch.float32) is dtype else _step("to", dtype, each) for each in (input, other)
-    )
-    return _step(operation, torch.bool, *rounded)
+    return _step(operation, torch.bool, _tensor(input), other)
 
 
 def _logical(operation: str, input: Operand, other: Operand) -> Node:
@@ -71,7 +66,7 @@ def _logical(operation: str, input: Operand, other: Operand) -> Node:
 
 
 def _where(condition: Operand, input: Operand, other: Operand) -> Node:
-    return _step("where", _promoted(input, other), input, _tensor(condition, (torch.bool,)), other)
+    return _step("where", promoted(input, other), input, _tensor(condition, (torch.bool,)), other)
 
 
 def _function(name: str, input: Operand, *positional: Known, **named: Known) -> Node:
@@ -84,12 +79,6 @@ def _function(name: str, input: Operand, *positional: Known, **named: Known) -> 
             _number(None if parameter.choices else given)
     if name == "hardshrink" and x.dtype is not torch.float32:
         return _where(_compare("le", _function("abs", x), parameters[0]), literal(0.0), x)
-    if (
-        x.operation == "relu"
-        and not x.is_in_place
-        and (name == "square" or (name == "pow" and parameters == [literal(2)]))
-    ):
-        return Node("squared_relu", x.dtype, x.has_dimensions, x.operands)  # the same bits, in one step
     return Node(name, x.dtype, x.has_dimensions, (x,), tuple(parameters))
 
 
@@ -139,7 +128,7 @@ OPERATIONS: dict[str, Callable[..., Node]] = {
     "logical_not": lambda input: _step("eq", torch.bool, _tensor(input, (torch.bool,)), literal(0)),
     "to": _to,
     "type_as": lambda input, other: _to(input, Known(_tensor(other).dtype, "")),
-    "float": lambda input: _to(input, Known(torch.float32, "")),
+    **{name: partial(_to, dtype=Known(getattr(torch, name), "")) for name in ("float", "half", "bfloat16")},
     # For an RMSNorm alone.
     "mean": _mean,
 }

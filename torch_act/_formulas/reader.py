@@ -6,9 +6,8 @@ Each value that it takes from outside becomes a condition, under which the readi
 import ast
 import builtins
 import inspect
-import operator
-import weakref
 from collections import ChainMap
+from collections.abc import Callable
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -21,16 +20,24 @@ from torch_act._C import only_runs_forward
 from torch_act._formulas.calls import SCALARS, Calls, is_on_numbers, is_scalar
 from torch_act._formulas.conditions import Conditions
 from torch_act._formulas.nodes import Known, Unreadable, literal
-from torch_act._formulas.source import file_of, source_of
+from torch_act._formulas.source import file_of, signature_of, source_of
+from torch_act._formulas.spellings import is_decorated
 from torch_act._formulas.values import Inner, Scope, Size, Value
 
 # Of statements and expressions, counting a helper's at each call.
 MOST_SYNTAX = 4000
 _DEEPEST_CALL = 8
+_MODULES_GETATTR = Module.__getattr__
 _FIXED_TYPES = torch.dtype, str, type(None)
 
-# Functions that do just what their `__wrapped__` does.
-TRANSPARENT: weakref.WeakSet[Any] = weakref.WeakSet()
+
+def _is_one_of_many(value: object) -> bool:
+    """Such as a layer's own lambda. A reading knows it by its code, and so neither holds it nor ends with it."""
+    return type(value) is FunctionType and (is_decorated(value) or "<" in value.__qualname__)
+
+
+def _is_in_torch(function: FunctionType) -> bool:
+    return str(function.__globals__.get("__name__")).startswith(("torch.", "torch_act."))
 
 
 class Reader:
@@ -53,12 +60,13 @@ class Reader:
         """Takes in a value from outside, which `path` gives."""
         if hasattr(type(value), "__torch_function__"):
             return self._tensors.get(path) or self._tensors.setdefault(path, self.tensor(value, path))
-        if type(value) in (ModuleType, FunctionType, BuiltinFunctionType, torch.dtype, type):
+        is_unique = type(value) in (ModuleType, FunctionType, BuiltinFunctionType, torch.dtype, type)
+        if is_unique and (path.endswith(".forward") or not _is_one_of_many(value)):
             return self.conditions.keep_object(value, path)
         known = self.conditions.keep_type(value, path)
         if isinstance(value, Module):
             self.layers.setdefault(id(value._modules), known)
-        is_variable = type(value) in (int, float) and not self.fixes_numbers
+        is_variable = type(value) in (int, float, str) and not self.fixes_numbers
         return self.conditions.keep_value(known) if is_scalar(known) and not is_variable else known
 
     def call(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -82,6 +90,9 @@ class Reader:
             return self.call(
                 self.read(type(function).forward, f"_type({path}).forward"), [callee, *arguments], keywords
             )
+        if is_decorated(function):
+            self.conditions.add(f"{path}.__code__.co_name == {function.__code__.co_name!r}")
+            return self.call(self.read(function.__wrapped__, f"{path}.__wrapped__"), arguments, keywords)
         if function is abs and isinstance(arguments[0], Value):
             self.conditions.keep_torchs(Tensor, "__abs__")
             return self.calls.operate("abs", arguments, keywords)
@@ -91,16 +102,18 @@ class Reader:
             return result
         if type(function) is not FunctionType:
             raise LookupError
-        return self.enter(function.__wrapped__ if function in TRANSPARENT else function, arguments, keywords)  # type: ignore[attr-defined]
+        return self.enter(function, path, arguments, keywords)
 
-    def enter(self, function: FunctionType, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        self.conditions.keep_code(function)
-        code, path = function.__code__, self.conditions.name_of(function)
+    def enter(self, function: FunctionType, path: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        self.conditions.keep_code(function, path)
+        if path not in self.conditions.constants:
+            self.conditions.keep_object(function.__globals__, f"{path}.__globals__")
+        code = function.__code__
         if (source := source_of(code, file_of(function))) is None:
             raise Unreadable(f"the source of {function.__name__} is missing or has changed; define it in a file")
         if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR):
             raise Unreadable(f"{function.__name__} takes *args or **kwargs, or is a generator")
-        signature = inspect.signature(function, follow_wrapped=False)
+        signature = signature_of(function)
         variables = dict(signature.bind(*arguments, **keywords).arguments)
         for index, (name, parameter) in enumerate(signature.parameters.items()):
             if name not in variables:
@@ -110,7 +123,7 @@ class Reader:
                     else f"__kwdefaults__[{name!r}]"
                 )
                 variables[name] = self.read(parameter.default, f"{path}.{where}")
-        return self._run_body(source.function, Scope(function, ChainMap(variables)))
+        return self._run_body(source.function, Scope(function, path, ChainMap(variables)))
 
     def _owner_of(self, method: MethodType, path: str) -> Any:
         """A layer and its replacement share their attributes, and a method may be bound to either."""
@@ -149,11 +162,14 @@ class Reader:
                 if self._syntax > MOST_SYNTAX:
                     raise Unreadable(f"it has more than {MOST_SYNTAX:,} statements and expressions")
                 return self._execute(node, scope) if isinstance(node, ast.stmt) else self._evaluate(node, scope)
-            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+                if _is_in_torch(scope.function):
+                    raise  # to the line that has called it
                 why = f": {error}" if isinstance(error, ArithmeticError | TypeError) else ""
                 raise Unreadable(f"`{ast.unparse(node).splitlines()[0][:60]}` cannot be read{why}") from None
         except Unreadable as error:
-            error.place = error.place or (scope.function.__code__.co_filename, node.lineno)
+            if not _is_in_torch(scope.function):
+                error.place = error.place or (scope.function.__code__.co_filename, node.lineno)
             raise
 
     def _decide(self, test: Any) -> bool:
@@ -205,7 +221,7 @@ class Reader:
             case ast.Constant(value) if type(value) in SCALARS:
                 return literal(value)
             case ast.Name(name):
-                return scope.variables[name] if name in scope.variables else self._outer_name(scope.function, name)  # type: ignore[arg-type]
+                return scope.variables[name] if name in scope.variables else self._outer_name(scope, name)
             case ast.NamedExpr(target, value):
                 self._assign(target, result := visit(value), scope)
                 return result
@@ -249,20 +265,26 @@ class Reader:
         # Exact types, since the value of a subclass, such as an enum, is no condition.
         are_fixed = all(isinstance(each, Known) and type(each.value) in _FIXED_TYPES for each in (left, *choices))
         if are_fixed and isinstance(symbol, ast.Eq | ast.NotEq | ast.In | ast.NotIn):
+            for each in filter(is_scalar, (left, *choices)):
+                self.conditions.keep_value(each)
             return literal(any(left.value == each.value for each in choices) != is_negated)
         return self.calls.python_operator(symbol, [left, right])
 
-    def _outer_name(self, function: FunctionType, name: str) -> Any:
-        code, name_of = function.__code__, self.conditions.name_of
+    def _fetch(self, expression: Callable[[], Any], path: str) -> Any:
+        return self.read(self.conditions.fetch(expression, path), path)
+
+    def _outer_name(self, scope: Scope, name: str) -> Any:
+        function, code, name_of = scope.function, scope.function.__code__, self.conditions.name_of
         if name in code.co_freevars and function.__closure__:
-            cell = function.__closure__[code.co_freevars.index(name)]
-            return self.read(cell.cell_contents, f"{name_of(cell)}.cell_contents")
+            cell = function.__closure__[index := code.co_freevars.index(name)]
+            path = name_of(cell) if scope.path in self.conditions.constants else f"{scope.path}.__closure__[{index}]"
+            return self._fetch(lambda: cell.cell_contents, f"{path}.cell_contents")
         if name in code.co_varnames or name in code.co_cellvars:
             raise LookupError
         if name in function.__globals__:
             return self.read(function.__globals__[name], f"{name_of(function.__globals__)}[{name!r}]")
         self.conditions.add(f"{name!r} not in {name_of(function.__globals__)}")
-        return self.read(getattr(builtins, name), f"{name_of(builtins)}.{name}")
+        return self._fetch(lambda: getattr(builtins, name), f"{name_of(builtins)}.{name}")
 
     def _attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, Value):
@@ -274,9 +296,15 @@ class Reader:
         value, path = owner
         static = inspect.getattr_static(value, name, owner)
         if static is owner and isinstance(value, Module):
-            kind = next(each for each in ("_parameters", "_buffers", "_modules", "") if name in vars(value)[each])
+            self.conditions.keep_object(type(value).__getattr__, f"_type({path}).__getattr__")
+            if type(value).__getattr__ is not _MODULES_GETATTR:
+                raise Unreadable(f"it gets {name} through a __getattr__ of its own")
+            self.conditions.fetch(lambda: getattr(value, name), f"{path}.{name}")
+            kind = next(each for each in ("_parameters", "_buffers", "_modules") if name in vars(value)[each])
             self.conditions.add(f"{name!r} not in {path}.__dict__")
             return self.read(vars(value)[kind][name], f"{path}.{kind}[{name!r}]")
+        if static is owner and not hasattr(type(value), "__getattr__") and not isinstance(value, ModuleType):
+            self.conditions.fetch(lambda: getattr(value, name), f"{path}.{name}")
         # A property could run any code.
         is_method = type(static) in (FunctionType, staticmethod, MethodType, partial)
         runs_no_code = is_method or not hasattr(static, "__get__")
@@ -296,11 +324,12 @@ class Reader:
                 texts = [*map(ast.unparse, parts)]
                 return self.calls.reshape(owner, f"[{', '.join(texts)}]", owner.node.has_dimensions or "None" in texts)
             raise LookupError
-        key = self.conditions.keep_value(self.calls.on_numbers(lambda each: each, [self._visit(index, scope)]))
+        if not is_scalar(key := self._visit(index, scope)):
+            raise LookupError
         if isinstance(owner, Size):
             return Size(f"{owner.path}[{key.path}]")
         if type(owner) is tuple:
-            return owner[key.value]
+            return owner[self.conditions.keep_value(key).value]
         if type(owner.value) not in (list, tuple, dict):
             raise LookupError
-        return self.read(operator.getitem(owner.value, key.value), f"{owner.path}[{key.path}]")
+        return self._fetch(lambda: owner.value[key.value], f"{owner.path}[{key.path}]")

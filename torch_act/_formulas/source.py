@@ -5,14 +5,17 @@ import __future__
 import ast
 import copy
 import functools
+import inspect
+import itertools
 import linecache
 import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from types import CodeType, FunctionType
+from typing import TypeGuard
 
 Function = ast.FunctionDef | ast.Lambda
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
@@ -49,20 +52,22 @@ def _parse(text: str) -> list[ast.stmt]:
         return ast.parse(text).body
 
 
-def _defines(node: ast.AST, code: CodeType) -> bool:
+def _defines(node: ast.AST, code: CodeType) -> TypeGuard[Function]:
     if not isinstance(node, Function):
         return False
     first_line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
     return (getattr(node, "name", "<lambda>"), first_line) == (code.co_name, code.co_firstlineno)
 
 
-def _context_at(line: int, statements: list[ast.stmt]) -> ast.stmt:
-    """The statement around the line. A class loses its other members, which may be many or too deep to compile."""
-    context = next(each for each in statements if (each.end_lineno or 0) >= line)
-    if isinstance(context, ast.ClassDef) and line > context.lineno:
-        context = copy.copy(context)
-        context.body = [_context_at(line, context.body)]
-    return context
+def _contexts_at(line: int, statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """The statements around the line. A class loses its other members, which may be many or too deep to compile."""
+    for context in statements:
+        first_line = min(part.lineno for part in (context, *getattr(context, "decorator_list", ())))
+        if first_line <= line <= (context.end_lineno or 0):
+            if isinstance(context, ast.ClassDef):
+                context = copy.copy(context)
+                context.body = [*_contexts_at(line, context.body)] or [ast.copy_location(ast.Pass(), context)]
+            yield context
 
 
 def _code_of(function: Function, statements: list[ast.stmt], like: CodeType) -> CodeType | None:
@@ -73,9 +78,18 @@ def _code_of(function: Function, statements: list[ast.stmt], like: CodeType) -> 
     return next((code for code in _compile(statements, like) if code.co_firstlineno == mark), None)
 
 
-def _do_the_same(a: CodeType | None, b: CodeType) -> bool:
-    parts = "co_code", "co_consts", "co_names", "co_varnames", "co_freevars"
-    return all(repr(getattr(a, part, None)) == repr(getattr(b, part)) for part in parts)
+def _without_lines(code: CodeType) -> CodeType:
+    constants = tuple(_without_lines(each) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_consts=constants, co_firstlineno=1, co_linetable=b"")
+
+
+def _compiles_to(code: CodeType, function: Function, statements: list[ast.stmt]) -> bool:
+    place = code.co_name, code.co_firstlineno
+    namesakes = [each for each in _compile(statements, code) if (each.co_name, each.co_firstlineno) == place]
+    if len(namesakes) == 1:
+        return namesakes[0] == code
+    own = _code_of(function, statements, code) if code in namesakes else None
+    return own is not None and _without_lines(own) == _without_lines(code)
 
 
 @dataclass(frozen=True)
@@ -92,8 +106,14 @@ class Source:
         """The code of the tree as it is now."""
         place = self.code.co_name, self.code.co_firstlineno
         codes = _compile([ast.fix_missing_locations(self.context)], self.code)
-        (code,) = (each for each in codes if (each.co_name, each.co_firstlineno) == place)
-        return code
+        return next(each for each in codes if (each.co_name, each.co_firstlineno) == place)
+
+
+def signature_of(function: FunctionType) -> inspect.Signature:
+    """As its code has it. Annotations are left out, since Python 3.14 would evaluate them, and that may fail."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return inspect.signature(bare)
 
 
 def file_of(function: FunctionType) -> str:
@@ -102,19 +122,21 @@ def file_of(function: FunctionType) -> str:
     return str(function.__globals__.get("__file__", name)) if name == "<dynamic-code>" else name
 
 
+def _find(code: CodeType, statements: list[ast.stmt]) -> Source | None:
+    for context in _contexts_at(code.co_firstlineno, statements):
+        functions = [node for node in ast.walk(context) if _defines(node, code)]
+        # Imports beside a function change its bytecode. A notebook compiles each statement alone.
+        beside = [top for top in statements if top is not context and not isinstance(top, _DEFINITIONS)]
+        for unit, function in itertools.product(([*beside, context], [context]), functions):
+            if _compiles_to(code, function, unit):
+                return Source(code, function, context)
+    return None
+
+
 # Code objects from two files can be equal.
 @functools.lru_cache(1024)
 def source_of(code: CodeType, filename: str) -> Source | None:
     linecache.checkcache(filename)
-    try:
-        statements = _parse("".join(linecache.getlines(filename)))
-        context = _context_at(code.co_firstlineno, statements)
-        functions = [node for node in ast.walk(context) if isinstance(node, Function) and _defines(node, code)]
-        # Imports beside a function change its bytecode. A notebook compiles each statement alone.
-        beside = [top for top in statements if top is not context and not isinstance(top, _DEFINITIONS)]
-        live = next(unit for unit in ([*beside, context], [context]) if code in _compile(unit, code))
-        if len(functions) > 1:
-            functions = [each for each in functions if _do_the_same(_code_of(each, live, code), code)]
-        return Source(code, functions[0], context)
-    except (StopIteration, IndexError, SyntaxError, ValueError, RecursionError, SystemError):
-        return None
+    with suppress(SyntaxError, ValueError, RecursionError, SystemError):
+        return _find(code, _parse("".join(linecache.getlines(filename))))
+    return None

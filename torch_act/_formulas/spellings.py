@@ -13,6 +13,8 @@ from torch_act import functional
 from torch_act._formulas.operations import OPERATIONS
 
 _BINDINGS = torch._C._VariableFunctions, torch._C._nn, torch._C._special  # type: ignore[attr-defined]
+# That of the code which `elementwise` puts around a function.
+WRAPPER_NAME = "_torch_act_in_one_pass"
 _ALIASES = {
     **{"subtract": "sub", "multiply": "mul", "divide": "div", "true_divide": "div", "negative": "neg"},
     **{"absolute": "abs", "clip": "clamp", "min": "minimum", "max": "maximum", "clone": "identity"},
@@ -38,6 +40,11 @@ def operation_named(name: str) -> str | None:
 
 def is_ours(function: object) -> bool:
     return getattr(function, "__globals__", None) is vars(functional)
+
+
+def is_decorated(function: object) -> bool:
+    """Whether it does just what its `__wrapped__` does."""
+    return type(function) is FunctionType and function.__code__.co_name == WRAPPER_NAME
 
 
 def is_torchs(function: object) -> bool:

@@ -32,6 +32,7 @@ class Reshaped(NamedTuple):
 
 class Scope(NamedTuple):
     function: FunctionType
+    path: str
     variables: ChainMap[str, Any]
 
 

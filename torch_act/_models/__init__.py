@@ -1,4 +1,4 @@
-"""Changes a user's model. Read it in this order: find, prove, replace, fuse, report; `optimize` joins them.
+"""Changes a user's model. Read it in this order: find, prove, choose, replaced, fused, report; `optimize` joins them.
 
 The step between finding and proving, which reads a layer's source, is `_formulas`.
 """

@@ -227,7 +227,9 @@ def is_left_to_inductor(module: fx.GraphModule) -> bool:
 def compile(
     module: fx.GraphModule, inputs: list[Any], mode: str | None = None, options: dict[str, Any] | None = None
 ) -> Any:
-    settings = (list_mode_options(mode) if mode else {}) | (options or {})
+    settings = (list_mode_options(mode) if mode else {}) | {
+        key.replace("-", "_"): value for key, value in (options or {}).items()
+    }
     if is_left_to_inductor(module):
         return compile_fx(module, inputs, config_patches=settings)
     # Note [Inputs written early]
@@ -237,4 +239,7 @@ def compile(
         settings["reorder_for_locality"] = False
     theirs = tree_leaves(settings.get("post_grad_custom_pre_pass", config.post_grad_custom_pre_pass) or [])
     settings["post_grad_custom_pre_pass"] = _Pass(theirs)
-    return compile_fx(module, inputs, config_patches=settings, decompositions=decompositions())
+    # The table depends on the settings.
+    with config.patch(settings):
+        table = decompositions()
+    return compile_fx(module, inputs, config_patches=settings, decompositions=table)

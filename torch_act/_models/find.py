@@ -13,8 +13,9 @@ from types import CodeType, FunctionType, MethodType
 import torch
 from torch.nn import Module
 
+from torch_act._core.hooks import has_hooks
 from torch_act._formulas.nodes import Unreadable
-from torch_act._models.blends import BASE, original_class
+from torch_act._models.subclasses import BASE, original_class
 
 _CLASS_ATTRIBUTE = "LOAD_ATTR", "__class__"
 _MAPPINGS = dict, weakref.WeakKeyDictionary, weakref.WeakValueDictionary
@@ -30,10 +31,6 @@ def any_failure_as_a_reason() -> Iterator[None]:
         raise
     except Exception as error:
         raise Unreadable(f"looking at it raises {type(error).__name__}") from error
-
-
-def has_hooks(module: Module) -> bool:
-    return any((module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks))
 
 
 def eager_modules(model: Module) -> list[Module]:

@@ -28,12 +28,15 @@ class Fusable(NamedTuple):
     # As programs.
     alone: str
     after_a_sum: str
+    counter: int
 
 
 @functools.lru_cache(256)
 def as_fusable(activation: Activation, in_place: bool) -> Fusable | None:
     programs = program(activation), program(activation, "add")
-    return Fusable(activation, in_place, *programs) if can_be_fused(activation) else None
+    return (
+        Fusable(activation, in_place, *programs, _C.counter_for(activation.name)) if can_be_fused(activation) else None
+    )
 
 
 def fused_call(

@@ -8,12 +8,14 @@ from typing import TypeVar
 from torch.nn import Module
 from torch.utils.weak import WeakIdKeyDictionary
 
+from torch_act._core.hooks import has_hooks
 from torch_act._formulas.nodes import Unreadable
-from torch_act._models.blends import blend, remove_our_classes, set_class
-from torch_act._models.find import Obstacles, any_failure_as_a_reason, eager_modules, has_hooks, needs_new_object, slots
-from torch_act._models.fuse import Fused, obstacle_to_fusion, sites_in
-from torch_act._models.replace import new_class_for
-from torch_act._models.stored import return_to_origin
+from torch_act._models.choose import Choice, choose
+from torch_act._models.find import Obstacles, any_failure_as_a_reason, eager_modules, needs_new_object, slots
+from torch_act._models.fused import Fused, obstacle_to_fusion, sites_in
+from torch_act._models.migrations import return_to_origin
+from torch_act._models.replaced import PROOF, Replaced
+from torch_act._models.subclasses import TRAINS_NATIVELY, remove_our_classes, set_class, subclass_of
 
 Model = TypeVar("Model", bound=Module)
 
@@ -26,17 +28,27 @@ def _change_class(module: Module, cls: type[Module], undo: ExitStack) -> None:
     set_class(module, cls)
 
 
+def _apply(choice: Choice, layer: Module, training: bool, undo: ExitStack) -> None:
+    _change_class(layer, choice.cls, undo)
+    if isinstance(layer, Replaced) and choice.proof is not None:
+        undo.callback(vars(layer).pop, PROOF, None)
+        layer._torch_act_adopt(choice.proof)
+    if training and choice.can_train and layer not in TRAINS_NATIVELY:
+        undo.callback(TRAINS_NATIVELY.pop, layer, None)
+        TRAINS_NATIVELY[layer] = True
+
+
 def _replace_layers(model: Module, training: bool, obstacles: Obstacles, undo: ExitStack) -> None:
     replacements: dict[int, Module] = {}
     for layer in eager_modules(model):
         with suppress(Unreadable):
             is_new = needs_new_object(layer, model)
-            if (cls := new_class_for(layer, training, obstacles, is_new)) and is_new:
-                replacements[id(layer)] = replacement = object.__new__(cls)
+            if (choice := choose(layer, training, obstacles, is_new)) and is_new:
+                replacements[id(layer)] = replacement = object.__new__(choice.cls)
                 object.__setattr__(replacement, "__dict__", vars(layer))
                 _ORIGINALS[replacement] = weakref.ref(layer)
-            elif cls:
-                _change_class(layer, cls, undo)
+            if choice:
+                _apply(choice, replacements.get(id(layer), layer), training, undo)
     for _, parent, name, layer in slots(model):
         if id(layer) in replacements:
             undo.callback(parent._modules.__setitem__, name, layer)
@@ -52,7 +64,7 @@ def _fuse_parents(model: Module, obstacles: Obstacles, undo: ExitStack) -> None:
                 and sites_in(parent, forward)
                 and not obstacle_to_fusion(parent, obstacles)
             ):
-                _change_class(parent, blend(Fused, type(parent)), undo)
+                _change_class(parent, subclass_of(type(parent), Fused), undo)
             if isinstance(parent, Fused):
                 parent._torch_act_add_roles()
 
@@ -81,6 +93,7 @@ def restore(model: Model) -> Model:
     """Undoes `optimize`, in place, and returns the model."""
     for module in eager_modules(model):
         remove_our_classes(module)
+        vars(module).pop(PROOF, None)
         return_to_origin(module)
     for _, parent, name, layer in slots(model):
         original = _ORIGINALS[layer]() if layer in _ORIGINALS else None

@@ -1,30 +1,39 @@
 """Proves that a layer computes one of our functions or a formula, and says how long that holds."""
 
 import inspect
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from torch_act import _C
+from torch_act._C import Reason
 from torch_act._core.catalog import ALONG_ROWS, Activation
-from torch_act._core.records import ROWS
+from torch_act._core.records import RECORDS, ROWS
+from torch_act._core.routing import count_left
 from torch_act._formulas.conditions import Conditions
 from torch_act._formulas.nodes import Known, Node, Unreadable
 from torch_act._formulas.program import program_for
 from torch_act._formulas.reader import Reader
 from torch_act._formulas.runner import Runner
+from torch_act._formulas.source import signature_of
 from torch_act._formulas.spellings import has_torchs_forward
 from torch_act._formulas.values import Value
+from torch_act._layer_catalog import FUNCTION_OF
 from torch_act._models import algebra
+from torch_act._models.neighbours import Fusable, as_fusable
 
 
-class Proof(NamedTuple):
+@torch.jit.unused  # or scripting a layer would try to compile it
+@dataclass(frozen=True, eq=False)
+class Proof:
     activation: Activation
     # In `self`. The proof stands for as long as they hold.
     conditions: Conditions
@@ -34,6 +43,28 @@ class Proof(NamedTuple):
     # If not, our kernel serves only eager calls that autograd does not follow.
     has_our_gradient: bool = False
     holds_in_float64: bool = False
+    # `prove` fills in the rest.
+    takes_codes: bool = False
+    fusable: Fusable | None = None
+    holds: Callable[[Any], bool] = lambda _: False
+    count_left: Callable[..., None] = lambda *_: None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It lies among attributes that the original layer shares, whose copies must not need torch_act."""
+        return type(None), ()
+
+
+_RMS_NORM = _C.counter_for("rms_norm")
+NO_PROOF = Proof(Activation("nothing"), Conditions())
+_HOLDS = """
+def holds(self):
+    try:
+        return {}
+    except Exception:
+        return False
+"""
+# Layers that are alike share one, so that they share a formula's readings and a compiler's guards.
+_PROOFS: weakref.WeakValueDictionary[tuple[object, ...], Proof] = weakref.WeakValueDictionary()
 
 
 class _Reading(Reader):
@@ -93,7 +124,11 @@ def _as_rms_norm(reading: _Reading) -> Activation:
 def _run_spelled_norm(dtypes: set[torch.dtype], eps: float, offset: float, layer: Any, x: Tensor) -> Tensor | None:
     weight = layer._parameters.get("weight")
     is_proven = _C.are_untracked(weight) and x.dtype is weight.dtype and x.dtype in dtypes and x.is_contiguous()
-    return _C._spelled_rms_norm(x, weight, eps, offset, False) if is_proven else None
+    if not is_proven:
+        return _C.count_left(_RMS_NORM, Reason.UNUSUAL_ARGUMENTS, weight)
+    result = _C._spelled_rms_norm(x, weight, eps, offset, False)
+    _C.count_taken(_RMS_NORM)
+    return result
 
 
 def _prove_spelled_norm(layer: nn.Module, theirs: type[nn.Module], reading: _Reading) -> Proof:
@@ -133,14 +168,16 @@ def _prove_formula(theirs: type[nn.Module], reading: _Reading) -> Proof:
         raise Unreadable("it is not one of our functions, and as a formula it has one step or works in place")
     conditions = Conditions()
     conditions.keep_object(theirs.forward, f"{conditions.name_of(theirs)}.forward")
-    runner = Runner(theirs.forward, vet=_vet_formula)  # type: ignore[arg-type]
+    runner = Runner(theirs.forward, theirs.__name__, vet=_vet_formula)  # type: ignore[arg-type]
     return Proof(Activation(f"a formula of {steps} steps"), conditions, runner.run)
 
 
 def _run_row_layer(name: str, layer: Any, x: Tensor) -> Tensor | None:
     arguments = [getattr(layer, argument.name, None) for argument in ALONG_ROWS[name]]
     is_served = all(_C.are_untracked(each) and each.dtype is x.dtype for each in arguments if isinstance(each, Tensor))
-    return getattr(_C, name)(x, *arguments, False) if is_served else None
+    if not is_served:
+        return count_left(name, Reason.UNUSUAL_ARGUMENTS, *arguments)
+    return getattr(_C, name)(x, *arguments, False)
 
 
 def _run_softmax_2d(_layer: Any, x: Tensor) -> Tensor | None:
@@ -166,8 +203,7 @@ def stock_conditions(theirs: type[nn.Module], function: str | None) -> Condition
     return conditions
 
 
-def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
-    """What the `forward` of class `theirs` computes on this layer. Raises `Unreadable` unless we can run that."""
+def _prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
     if theirs in ROW_LAYERS:
         name, run = ROW_LAYERS[theirs]
         return Proof(Activation(name), stock_conditions(theirs, name), run)
@@ -175,7 +211,7 @@ def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
     if type(forward) is not FunctionType or hasattr(forward, "__wrapped__"):
         raise Unreadable("its forward has a decorator")
     code, defaults = forward.__code__, forward.__defaults__ or ()
-    takes_only_input_and_numbers = code.co_argcount == 2 + len(defaults) == len(inspect.signature(forward).parameters)
+    takes_only_input_and_numbers = code.co_argcount == 2 + len(defaults) == len(signature_of(forward).parameters)
     if (
         not takes_only_input_and_numbers
         or code.co_posonlyargcount
@@ -192,3 +228,23 @@ def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
             if len(reading.nodes) <= 2:
                 raise
     return _prove_formula(theirs, reading)
+
+
+def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
+    """What the `forward` of class `theirs` computes on this layer. Raises `Unreadable` unless we can run that."""
+    proof = _C.uncounted(partial(_prove, layer, theirs))
+    name, conditions = proof.activation.name, proof.conditions
+    key = id(theirs), proof.activation, str(conditions), *map(id, conditions.constants.values())
+    if (known := _PROOFS.get(key)) is not None:
+        return known
+    exec(_HOLDS.format(conditions), names := dict[str, Any](conditions.constants))
+    is_torchs = theirs in FUNCTION_OF or theirs in ROW_LAYERS
+    counter = _C.counter_for(name if name in RECORDS else theirs.__name__)
+    whole = replace(
+        proof,
+        takes_codes=is_torchs and proof.run is None and RECORDS[name].takes_codes,
+        fusable=as_fusable(proof.activation, proof.in_place),
+        holds=names["holds"],
+        count_left=partial(count_left, name) if is_torchs else partial(_C.count_left, counter),
+    )
+    return _PROOFS.setdefault(key, whole)

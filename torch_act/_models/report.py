@@ -2,26 +2,31 @@
 
 import inspect
 from collections import defaultdict
+from itertools import chain
+from types import FunctionType
 
 import torch
 from torch.nn import Module
 
 from torch_act._C import only_runs_forward
-from torch_act._core.catalog import FUNCTIONS
-from torch_act._core.records import RECORDS
+from torch_act._core.catalog import FUNCTIONS, WITH_FLOAT64
 from torch_act._formulas.nodes import Unreadable
 from torch_act._formulas.source import file_of, source_of
-from torch_act._models.blends import BASE, original_class
+from torch_act._formulas.spellings import is_decorated
+from torch_act._layer_catalog import FUNCTION_OF
+from torch_act._models.activations import computed_by, fusable, is_ours
+from torch_act._models.choose import choose
 from torch_act._models.find import Obstacles, any_failure_as_a_reason, needs_new_object, slots
-from torch_act._models.fuse import Fused, obstacle_to_fusion, sites_in
+from torch_act._models.fused import Fused, obstacle_to_fusion, sites_in
+from torch_act._models.migrations import has_origin
 from torch_act._models.neighbours import can_be_fused
-from torch_act._models.replace import Native, Replaced, computed_by, fusable, is_ours, new_class_for
+from torch_act._models.replaced import Replaced
 from torch_act._models.rewriting import GATE, Site
 from torch_act._models.sites import NORMS
-from torch_act._models.stored import has_origin
+from torch_act._models.subclasses import BASE, TRAINS_NATIVELY, original_class
 
-_ACTIVATIONS = frozenset(name for name in FUNCTIONS if not RECORDS[name].is_math)
-_USUAL_ENDINGS = "lu", "activation", "swish", "mish", "sigmoid", "tanh", "softmax", "rmsnorm"
+_ELEMENTWISE = frozenset({*FUNCTIONS, "where", "clamp", "clip", "minimum", "maximum", "prelu", "sign", "floor"})
+_USUAL_ENDINGS = "lu", "activation", "act", "swish", "mish", "snake", "sigmoid", "tanh", "softmax", "rmsnorm"
 
 
 def _looks_like_an_activation(layer: Module) -> bool:
@@ -29,28 +34,50 @@ def _looks_like_an_activation(layer: Module) -> bool:
     name = getattr(layer, "original_name", None) if isinstance(layer, torch.jit.ScriptModule) else type(layer).__name__
     if str(name).lower().endswith(_USUAL_ENDINGS):
         return not any(True for _ in layer.children()) and not type(layer).__module__.startswith("torch_act.")
-    code = getattr(inspect.getattr_static(type(layer), "forward"), "__code__", None)
-    return code is not None and not layer._modules and not _ACTIVATIONS.isdisjoint(code.co_names)
+    if type(layer).__module__.startswith(("torch.", "torch_act.")):
+        return type(layer) in FUNCTION_OF
+    forward = inspect.unwrap(inspect.getattr_static(type(layer), "forward"))
+    if layer._modules or type(forward) is not FunctionType:
+        return False
+    helpers = (forward.__globals__.get(name, getattr(type(layer), name, None)) for name in forward.__code__.co_names)
+    codes = [each.__code__ for each in (forward, *helpers) if type(each) is FunctionType]
+    is_a_function_of_one_tensor = forward.__code__.co_argcount - len(forward.__defaults__ or ()) == 2
+    return is_a_function_of_one_tensor and any(not _ELEMENTWISE.isdisjoint(code.co_names) for code in codes)
+
+
+def _without_a_kernel(layer: Module, model: Module) -> str:
+    """We see no input, and go by the layer's own tensors, or else the model's."""
+    floats = (each.dtype for owner in (layer, model) for each in chain(owner.parameters(), owner.buffers()))
+    dtype = next((each for each in floats if each.is_floating_point or each.is_complex), torch.float32)
+    if isinstance(layer, Replaced):
+        has_float64 = layer._torch_act_proven().holds_in_float64
+    else:
+        has_float64 = (found := computed_by(layer)) is not None and found[0].name in WITH_FLOAT64
+    has_kernel = dtype in (torch.float32, torch.float16, torch.bfloat16) or (dtype is torch.float64 and has_float64)
+    return "" if has_kernel else f", but runs PyTorch's operators in {str(dtype).removeprefix('torch.')}"
 
 
 def _fate(layer: Module, model: Module, obstacles: Obstacles) -> str | None:
     if isinstance(layer, torch.jit.ScriptModule):
         return "left: it is already scripted" if _looks_like_an_activation(layer) else None
+    if is_decorated(inspect.getattr_static(type(layer), "forward")):
+        return f"decorated with elementwise{_without_a_kernel(layer, model)}"
     found = computed_by(layer)
     if BASE in vars(type(layer)) or has_origin(layer) or is_ours(layer):
         if isinstance(layer, Fused):
             return None
         if found is None and isinstance(layer, Replaced):
             try:
-                new_class_for(layer, False, obstacles, False)
+                choose(layer, False, obstacles, False)
             except Unreadable as error:
                 return f"runs its own code, since it has changed and now {error}"
             return "runs its own code, since it has changed; call optimize again"
         is_users = original_class(type(layer)).__module__.startswith("torch_act.") and not has_origin(layer)
         fate = "ours already" if is_users else f"replaced by {found[0] if found else 'a table'}"
-        return f"{fate}, trains natively" if isinstance(layer, Native) else fate
+        fate += ", trains natively" if layer in TRAINS_NATIVELY else ""
+        return fate + (_without_a_kernel(layer, model) if found else "")
     try:
-        if new_class_for(layer, False, obstacles, needs_new_object(layer, model)):
+        if choose(layer, False, obstacles, needs_new_object(layer, model)):
             return "left: optimize has not seen it"
         reason = "optimize does not replace such layers"
     except Unreadable as error:

@@ -14,11 +14,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from torch_act import _C
-from torch_act._C import all_suit_our_autograd, are_alike, are_untracked, batch_norm_arguments, only_runs_forward
-from torch_act._core.catalog import GATES, Activation
+from torch_act._C import (
+    all_suit_our_autograd,
+    are_alike,
+    are_untracked,
+    batch_norm_arguments,
+    count_taken,
+    only_runs_forward,
+)
+from torch_act._core.catalog import COUNTERS, GATES, Activation
 from torch_act._formulas.spellings import has_torchs_forward, is_torchs
+from torch_act._models.activations import fusable, trains_natively
 from torch_act._models.neighbours import fused_call
-from torch_act._models.replace import fusable, trains_natively
 
 
 def _as_torch_wrote_it(cls: Any) -> object:
@@ -32,6 +39,7 @@ NORMS = {nn.BatchNorm1d: (2, 3), nn.BatchNorm2d: (4,), nn.BatchNorm3d: (5,)}
 PROJECTIONS = {cls: _as_torch_wrote_it(cls) for cls in (nn.Linear, torch.ao.nn.quantized.dynamic.Linear)}
 _NORM_FORWARD, _IDENTITY_FORWARD = _as_torch_wrote_it(nn.BatchNorm1d), _as_torch_wrote_it(nn.Identity)
 _BATCH_NORM = F.batch_norm if is_torchs(F.batch_norm) else None
+_BATCH_NORM_COUNTER = _C.counter_for("batch_norm")
 _INNER_BATCH_NORM, _TENSORS_OWN = torch._C._VariableFunctions.batch_norm, vars(Tensor)
 
 
@@ -122,15 +130,18 @@ def add_in_place(a: Any, b: Any) -> Any:
 def activate(layer: Any, value: Any) -> Any:
     """`layer(value)`."""
     if type(value) is Deferred and (found := fusable(layer)):
-        (_, in_place, alone, after_a_sum), step = found, value[0]
+        (_, in_place, alone, after_a_sum, counter), step = found, value[0]
         try:
-            if step is _normalize:
-                return _C._batch_norm_then(*value[1:], alone, (), (), False)  # type: ignore[call-arg]
-            if step is _normalize_and_add:
-                return _C._batch_norm_then(*value[1][1:], after_a_sum, value[2:], (), False)  # type: ignore[call-arg]
+            if step is _normalize or step is _normalize_and_add:
+                norm, then = (value, (alone, ())) if step is _normalize else (value[1], (after_a_sum, value[2:]))
+                result = _C._batch_norm_then(*norm[1:], *then, (), False)  # type: ignore[call-arg]
+                count_taken(_BATCH_NORM_COUNTER, counter)
+                return result
             # An alias of `a` would see the sum, unless the activation overwrites that too.
             if in_place or step is operator.add:
-                return _C.chain(value[1], after_a_sum, value[2:], (), None, step is operator.iadd)  # type: ignore[arg-type]
+                result = _C._chain(value[1], after_a_sum, value[2:], (), None, step is operator.iadd)  # type: ignore[arg-type]
+                count_taken(counter)
+                return result
         except (RuntimeError, TypeError):
             pass  # nothing was written, and the original steps will give their own result or error
     return layer(resolve(value))
@@ -161,5 +172,9 @@ def multiply(a: Any, b: Any) -> Any:
         _, activation, x, trains = deferred
         if are_alike(x, up) and (all_suit_our_autograd if trains else are_untracked)(up):
             name, arguments = fused_call(activation, x, [up], "", "mul")
-            return getattr(_C, name)(*arguments, False)
+            if name != "chain":
+                return getattr(_C, name)(*arguments, False)
+            result = _C._chain(*arguments, False)
+            count_taken(COUNTERS[activation.name])
+            return result
     return resolve(a) * resolve(b)

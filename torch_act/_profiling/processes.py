@@ -1,6 +1,7 @@
 """Times variants of a workload, each in a process of its own.
 
 Page faults depend on the history of the heap. In one process, each would be timed on what the others had left.
+And two processes that do the same differ by more than either differs from itself, so each variant gets several.
 """
 
 import ctypes
@@ -13,23 +14,26 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import torch
+
+from torch_act._core.environment import leave_the_report
 
 # Does the work once, and returns the seconds that it took.
 Timed = Callable[[], float]
 # Gives `function(timed, *arguments)`, computed in the other process.
 Ask = Callable[..., Any]
 
-_LEAST_ROUNDS, _MOST_ROUNDS = 5, 41
+_LEAST_GENERATIONS, _MOST_GENERATIONS = 5, 16
+_MOST_ROUNDS = 3
 _TURN_SECONDS = 0.02
 # Until the last process's threads have stopped spinning.
 _PAUSE_SECONDS = 0.02
-# Two processes that do the same differ by about this much, however long they are timed.
-_PROCESS_NOISE = 0.02
+# Forks of one process share its layout in memory, and so a little of its luck, however many there are.
+_SHARED_NOISE = 0.01
 _STALL_SECONDS = 10
 
 
@@ -63,6 +67,7 @@ def _watch(connection: Connection, is_working: threading.Event) -> None:
 
 
 def _serve(connection: Connection, set_up: Callable[[], Timed]) -> None:
+    leave_the_report()
     is_working, timed = threading.Event(), None
     threading.Thread(target=_watch, args=(connection, is_working), daemon=True).start()
     try:
@@ -115,24 +120,40 @@ def _typical_seconds(timed: Timed, repeats: int) -> float:
     return statistics.median(timed() for _ in range(repeats))
 
 
-def time_in_rounds(variants: Sequence[Ask], budget_seconds: float) -> list[list[float]]:
-    """For each variant, its seconds per call in each round. They take turns, so that all meet the same noise."""
+def _time_in_rounds(variants: Sequence[Ask]) -> list[float]:
+    """They take turns, so that all meet the same noise."""
     for _ in range(2):
         once = [ask(_typical_seconds, 1) for ask in variants]
-    repeats = math.ceil(_TURN_SECONDS / max(once[0], 1e-5))
+    is_short = once[0] < 10 * _TURN_SECONDS
     # The first call of a short turn meets cold caches, and a median of three leaves it out.
-    repeats = max(repeats, 3 if once[0] < 10 * _TURN_SECONDS else 1)
-    round_seconds = sum(repeats * seconds + _PAUSE_SECONDS for seconds in once)
-    times: list[list[float]] = [[] for _ in variants]
-    for _ in range(max(_LEAST_ROUNDS, min(_MOST_ROUNDS, int(budget_seconds / round_seconds)))):
-        for ask, series in zip(variants, times, strict=True):
-            time.sleep(_PAUSE_SECONDS)
-            series.append(ask(_typical_seconds, repeats))
-    return times
+    repeats = max(math.ceil(_TURN_SECONDS / max(once[0], 1e-5)), 3) if once[0] < _TURN_SECONDS else 1
+
+    def turn(ask: Ask) -> float:
+        time.sleep(_PAUSE_SECONDS)
+        return ask(_typical_seconds, repeats)
+
+    rounds = [[*map(turn, variants)] for _ in range(_MOST_ROUNDS if is_short else 1)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def time_in_processes(set_ups: Sequence[Callable[[], Timed]], budget_seconds: float) -> list[list[float]]:
+    """For each variant, the seconds per call in each of its processes. Those of one index have run side by side."""
+    generations: list[list[float]] = []
+    deadline = time.monotonic() + budget_seconds
+    while len(generations) < (_MOST_GENERATIONS if time.monotonic() < deadline else _LEAST_GENERATIONS):
+        with ExitStack() as stack:
+            generations.append(_time_in_rounds([stack.enter_context(forked(set_up)) for set_up in set_ups]))
+    return [list(times) for times in zip(*generations, strict=True)]
+
+
+def _students_t(degrees: int) -> float:
+    """The size that it exceeds once in a hundred times, by its series in 1 / degrees."""
+    z = statistics.NormalDist().inv_cdf(0.995)
+    return z + (z**3 + z) / (4 * degrees) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * degrees**2)
 
 
 class Gain(NamedTuple):
-    """The median ratio of two times, and an interval that holds the true median about 19 times in 20."""
+    """The mean ratio of two times, and an interval that holds the true one about 99 times in 100."""
 
     ratio: float
     low: float
@@ -140,13 +161,14 @@ class Gain(NamedTuple):
 
     @staticmethod
     def between(before: Sequence[float], after: Sequence[float]) -> "Gain":
-        ratios = sorted(a / b for a, b in zip(before, after, strict=True))
-        outside = max(0, round(len(ratios) / 2 - math.sqrt(len(ratios))) - 1)
-        return Gain(statistics.median(ratios), ratios[outside], ratios[-1 - outside])
+        logs = [math.log(a / b) for a, b in zip(before, after, strict=True)]
+        error = _students_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+        mean, margin = statistics.fmean(logs), math.hypot(error, _SHARED_NOISE)
+        return Gain(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
 
     @property
     def is_noise(self) -> bool:
-        return self.low - _PROCESS_NOISE <= 1 <= self.high + _PROCESS_NOISE
+        return self.low <= 1 <= self.high
 
     def __str__(self) -> str:
         return f"{self.ratio:.2f}x ({self.low:.2f} to {self.high:.2f})"

@@ -3,7 +3,6 @@
 import statistics
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -15,12 +14,14 @@ from torch.nn import Module
 from torch.utils._pytree import tree_map_only
 
 from torch_act import _C
-from torch_act._core.enable import disable, enable
+from torch_act._core.enable import disable, enable, is_enabled
 from torch_act._models.optimize import optimize, restore
-from torch_act._models.replace import Replaced
-from torch_act._profiling.processes import Gain, Timed, forked, time_in_rounds
+from torch_act._models.replaced import Replaced
+from torch_act._models.subclasses import Mixin
+from torch_act._profiling.processes import Gain, Timed, forked, time_in_processes
 
-_BUDGET_SECONDS = 6.0
+_BUDGET_SECONDS = 10.0
+_WORTHWHILE = 1.03
 _LAYER = "torch_act::layer"
 _OPERATORS = {_LAYER, *_C.aten_names()}
 
@@ -29,7 +30,8 @@ _OPERATORS = {_LAYER, *_C.aten_names()}
 class Profile:
     """Seconds for one call, without and with `optimize` alone, and the activations' share of the former.
 
-    `memory`, `kernels` and `optimize` are what each gains on top of those before it, and `total` all together.
+    `memory`, `kernels` and `optimize` are what each gains on top of those before it, `enable` the first two
+    together, and `total` all three.
     `optimize` and `optimize_alone` are None where there was no module to optimize.
     """
 
@@ -41,6 +43,9 @@ class Profile:
     optimize: Gain | None
     total: Gain
     optimize_alone: Gain | None
+    enable: Gain
+    was_enabled: bool = False
+    was_optimized: bool = False
 
     @property
     def gain(self) -> float:
@@ -53,13 +58,16 @@ class Profile:
         return 1 / (1 - self.activation_share)
 
     def _advice(self) -> str:
-        def pays(gain: Gain | None) -> bool:
-            return gain is not None and gain.ratio > 1 and not gain.is_noise
-
-        if not any(map(pays, (self.total, self.memory, self.kernels, self.optimize))):
-            is_noisy = self.total.high > 1.1 * self.total.low
-            return "Noise hides the answer: try again on an idle machine." if is_noisy else "There is nothing to gain."
-        return f"Call torch_act.enable(){' and torch_act.optimize(model)' if pays(self.optimize) else ''}."
+        steps = {"torch_act.enable()": self.enable, "torch_act.optimize(model)": self.optimize}
+        has_it = self.was_enabled, self.was_optimized
+        gains = {step: gain for (step, gain), has in zip(steps.items(), has_it, strict=True) if gain and not has}
+        # One line divides yes from no, so two runs can disagree only if an interval has missed the truth.
+        paying = [step for step, gain in gains.items() if gain.low > _WORTHWHILE]
+        unsure = [step for step, gain in gains.items() if gain.low <= _WORTHWHILE <= gain.high]
+        sentences = ["This process is enabled already."] * self.was_enabled
+        sentences += [f"Call {' and '.join(paying)}."] * bool(paying)
+        sentences += [f"Noise hides the answer: cannot tell whether {' or '.join(unsure)} gains 3%."] * bool(unsure)
+        return " ".join(sentences + [f"There is nothing {'more ' * any(has_it)}to gain."] * (not paying and not unsure))
 
     def __str__(self) -> str:
         gains = {"kept memory": self.memory, "then kernels": self.kernels, "then optimize": self.optimize}
@@ -96,7 +104,7 @@ def _mark_spelled_out_layers(module: Module) -> None:
 
 
 def profile(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> Profile:
-    """Times `model(*inputs, **keywords)` without grad, for a few seconds or a few dozen calls. Print the result.
+    """Times `model(*inputs, **keywords)` without grad, for ten seconds or some eighty calls. Print the result.
 
     `model` is a module or any callable, such as `model.generate`. It runs in forked copies of this process,
     so it and the process's settings stay as they are.
@@ -127,12 +135,9 @@ def profile(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> Profile
         return timed
 
     variants: list[tuple[Any, Any]] = [(disable, None), (partial(enable, kernels=False), None), (enable, None)]
-    with ExitStack() as stack:
-        processes = [
-            stack.enter_context(forked(partial(set_up, *variant)))
-            for variant in (*variants, *([] if module is None else [(enable, optimize), (disable, optimize)]))
-        ]
-        stock, with_memory, enabled, *with_optimize = time_in_rounds(processes, _BUDGET_SECONDS)
+    variants += [] if module is None else [(enable, optimize), (disable, optimize)]
+    set_ups = [partial(set_up, *variant) for variant in variants]
+    stock, with_memory, enabled, *with_optimize = time_in_processes(set_ups, _BUDGET_SECONDS)
     with forked(partial(set_up, disable, _mark_spelled_out_layers)) as ask:
         in_activations = ask(_seconds_in_activations)
 
@@ -147,5 +152,8 @@ def profile(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> Profile
         kernels=Gain.between(with_memory, enabled),
         optimize=Gain.between(enabled, everything) if with_optimize else None,
         total=Gain.between(stock, everything),
+        enable=Gain.between(stock, enabled),
+        was_enabled=is_enabled(),
+        was_optimized=module is not None and any(isinstance(each, Mixin) for each in module.modules()),
         optimize_alone=Gain.between(stock, optimized) if with_optimize else None,
     )

@@ -10,7 +10,15 @@ from torch.jit import is_scripting
 
 from torch_act import _C
 from torch_act._C import are_unwatched
-from torch_act._core.routing import copy_into, output_dtype_for, scalar_scales, source, wants_stock_operators
+from torch_act._core.hooks import GLOBAL_HOOKS
+from torch_act._core.routing import (
+    copy_into,
+    count_left,
+    output_dtype_for,
+    scalar_scales,
+    source,
+    wants_stock_operators,
+)
 from torch_act.post_ops._reading import program_of, run_step, watched_in
 from torch_act.post_ops._steps import Binary, Sum, Where
 
@@ -86,7 +94,7 @@ class Chain(torch.nn.Module):
         if not is_scripting():
             # The usual call comes first, since a chain in the cache takes only a few microseconds.
             is_usual = out is None and type(operands) is list and not is_dynamo_compiling()
-            usual = self._watched.usual if is_usual else None
+            usual = self._watched.usual if is_usual and not any(GLOBAL_HOOKS) else None
             if usual is not None and not self._watched.has_changed() and are_unwatched(input, *operands):  # type: ignore[misc]
                 return _C.chain(input, usual, operands, (), None, False)  # type: ignore[arg-type]
             self._follow_steps()
@@ -97,7 +105,9 @@ class Chain(torch.nn.Module):
         read = [input] + tensors + weights  # noqa: RUF005 (TorchScript cannot unpack a list)
         if not is_scripting():
             touched = read if out is None else [out, *read]
-            if not self._is_one_call or any(map(wants_stock_operators, touched)):
+            if not self._is_one_call or any(GLOBAL_HOOKS) or any(map(wants_stock_operators, touched)):
+                if not is_compiling() and isinstance(input, Tensor):
+                    count_left("chain", _C.Reason.STEP_BY_STEP, *touched)
                 return self._eager(input, tensors, out)
             if not is_dynamo_compiling() and are_unwatched(*touched) and (out is None or not _tracks_grad(touched)):
                 if out is not None and self._has_sum:

@@ -9,6 +9,7 @@ from torch.nn import Module
 
 from torch_act import functional
 from torch_act._core.catalog import FUNCTIONS, Activation
+from torch_act._core.hooks import GLOBAL_HOOKS, has_hooks, hooks_of
 from torch_act._core.routing import scalar
 from torch_act._layer_catalog import FUNCTION_OF, activation_of
 from torch_act.post_ops import _steps
@@ -33,7 +34,7 @@ def _instruction(index: int, step: Module) -> Activation | None:
         raise TypeError(
             f"step {index} ({kind.__name__}) is neither an activation layer nor a step from torch_act.post_ops"
         )
-    return None if any((step._forward_hooks, step._forward_pre_hooks)) else instruction
+    return None if has_hooks(step) or "forward" in vars(step) else instruction
 
 
 def program_of(steps: Iterable[Module]) -> str | None:
@@ -48,7 +49,7 @@ def program_of(steps: Iterable[Module]) -> str | None:
 
 def run_step(index: int, step: Any, value: Tensor) -> Tensor:
     """Of an activation layer, and never in place."""
-    if (instruction := _instruction(index, step)) is None:
+    if (instruction := _instruction(index, step)) is None or any(GLOBAL_HOOKS):
         return step(value.clone() if getattr(step, "inplace", False) else value)
     name, parameters = instruction
     return getattr(functional, name)(value, *([step.weight] if name == "prelu" else parameters))
@@ -77,5 +78,6 @@ def watched_in(chain: Module, usual: str | None) -> Any:
     for step in steps.children():
         names = _PARAMETERS | {"training"} if isinstance(step, torch.nn.RReLU) else _PARAMETERS
         entries += [(vars(step), name, vars(step).get(name)) for name in names if hasattr(step, name)]
-    forward_hooks = (hooks for step in steps.children() for hooks in (step._forward_hooks, step._forward_pre_hooks))
-    return Watched(entries, list(forward_hooks), steps._modules, usual)
+        entries.append((vars(step), "forward", vars(step).get("forward")))
+    hooks = [each for step in steps.children() for each in hooks_of(step)]
+    return Watched(entries, hooks, steps._modules, usual)

@@ -4,7 +4,7 @@
 //   exact(x, params)  its definition: in double for float32 results, and in long double for float64 ones
 //   operator()(x)     its formula on a Vec or a Vec64, and a constructor from Params if it has any
 //
-// If its results can be tiny and must not become 0, it also has usual(x) and tail(): see Note [Tiny results].
+// If its results decay to 0, it also has usual(x) and tail(): see Note [Tiny results].
 //
 // For training it has backward(grad, x), or backward_from_output(grad, y), or both. Each gives grad
 // times the derivative, within 1e-6 in float32 and 1e-15 in float64, and takes PyTorch's side at a kink.

@@ -6,7 +6,8 @@
 namespace act::ACT_ISA {
 
 // max(x, 0) - a·Φ(-a) with a = |x|. Unlike x·(1 + erf(x/√2))/2, it does not cancel for x < 0.
-auto gelu_from_tail(auto x, auto a, auto tail) { return fma(-a, tail, at_least(x, 0)); }
+// Where the tail has ended, the result is -0.
+auto gelu_from_tail(auto x, auto a, auto tail) { return fma(-a, tail, at_least(x, -0.0)); }
 
 // Tables need neither exp nor a division. Their last piece is zero.
 template <std::size_t kDegree>
@@ -67,7 +68,7 @@ struct GeluTanh {
       // At the floor, 2u = -kExpInfinite.
       const V floored = at_least(x, by_width<V>(-10.066, -21.16));
       const V t = at_most(floored, 8);
-      return floored / one_plus_exp2(t, fma(t * t, kThird, kFirst));
+      return floored / one_plus_exp2(t, fma(normal_square(t), kThird, kFirst));
     }
   }
 
@@ -85,7 +86,6 @@ struct Gelu : Activation {
   static constexpr Traits kTraits{.name = "gelu",
                                   .parameters = {{"approximate", "\"none\"", {"none", "tanh"}}},
                                   .cost = Cost::kModerate,
-                                  .flushes_subnormals = true,
                                   .gate = "geglu",
                                   .follows_norms = true};
   template <class T>

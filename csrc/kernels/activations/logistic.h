@@ -10,16 +10,14 @@ namespace act::ACT_ISA {
 auto sigmoid(std::floating_point auto x) { return 1 / (1 + std::exp(-x)); }
 auto softplus(std::floating_point auto x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); }
 
-// σ(x)·2^kTinyBias. The ceiling keeps the scaled e^-x normal; σ rounds to 1 long before.
+// From here on, σ rounds to 1. Formulas stop there, long before e^-x is subnormal.
 template <class V>
-V scaled_sigmoid(V x) {
-  return 1 / one_plus_exp<-kTinyBias<V>>(clamp(x, -kExpInfinite<V> - kTinyReach<V>, 60), Rate<V>(-1));
-}
+inline constexpr auto kSaturated = by_width<V>(20, 40);
 
-// For derivatives, whose kernels flush nothing.
+// σ(x) for every x.
 template <class V>
-V times_sigmoid_of(V grad, V x) {
-  return grad * (scaled_sigmoid(x) * kTinyScale<V>);
+V whole_sigmoid(V x) {
+  return scaled_down(1 / one_plus_exp<-kTinyBias<V>>(clamp(x, kExpVanishing<V>, kSaturated<V>), Rate<V>(-1)));
 }
 
 // Worst: 3.30 ULP at -16.7707; 3.94 ULP at -16.6627.
@@ -27,7 +25,6 @@ struct Sigmoid : Activation {
   static constexpr Traits kTraits{.name = "sigmoid",
                                   .cost = Cost::kModerate,
                                   .output_range = OutputRange::kZeroToOne,
-                                  .flushes_subnormals = true,
                                   .gate = "glu",
                                   .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return sigmoid(x); }
@@ -38,13 +35,10 @@ struct Sigmoid : Activation {
   }
   template <class V>
   V usual(V x) const {
-    return 1 / one_plus_exp(at_most(x, -kExpZero<V>), Rate<V>(-1));
+    return 1 / one_plus_exp(at_most(x, kSaturated<V>), Rate<V>(-1));
   }
-  auto operator()(auto x) const { return scaled_down(scaled_sigmoid(x)); }
-  auto backward(auto grad, auto x) const {
-    using V = decltype(x);
-    return backward_from_output(grad, scaled_sigmoid(x) * kTinyScale<V>);
-  }
+  auto operator()(auto x) const { return whole_sigmoid(x); }
+  auto backward(auto grad, auto x) const { return backward_from_output(grad, whole_sigmoid(x)); }
   auto backward_from_output(auto grad, auto y) const { return grad * fma(-y, y, y); }
 };
 
@@ -66,94 +60,107 @@ V slope_of_swish(V scaled) {
   return slope_of_gated(u, u);
 }
 
-// x·σ(alpha·x) for alpha >= 1. The floor serves the numerator too, so that -inf gives 0.
+// Here even e^-x·2^-kTinyBias is infinite.
 template <class V>
-V times_sigmoid(V x, double alpha) {
-  const auto held = static_cast<V::Real>(alpha);
-  const V floored = at_least(x, -kExpInfinite<V> / held);
-  return floored / one_plus_exp(at_most(floored, -kExpZero<V> / held), Rate<V>(-held));
+inline constexpr auto kGateShut = -kExpInfinite<V> - kTinyReach<V>;
+
+// quotient(d), which is negative and inversely proportional to d where it is tiny, given d·2^-kTinyBias.
+template <class V>
+V through_tail(auto is_tiny, V scaled, auto quotient) {
+  const V result = quotient(scaled * select(is_tiny, 1, 1 / kTinyScale<V>));
+  return select(is_tiny, -scaled_down(-result), result);
 }
+
+// x / (1 + e^(-alpha·x)). A negative alpha mirrors it through the origin, and puts the tail on the right.
+template <class V, Precision kPrecision = Precision::kQuick, Side kSide = Side::kLeft>
+struct TimesSigmoid {
+  V::Real alpha, edge, floor, ceiling;
+  Rate<V> rate;
+  constexpr explicit TimesSigmoid(V::Real alpha)
+      : alpha(alpha),
+        edge(kExpTiny<V> / alpha),
+        floor(kGateShut<V> / mirrored<kSide>(alpha)),
+        ceiling(kSaturated<V> / mirrored<kSide>(alpha)),
+        rate(-mirrored<kSide>(alpha)) {}
+
+  template <class>
+  Tail<V, kSide> tail() const {
+    return {edge};
+  }
+  V usual(V x) const { return x / one_plus_exp<0, kPrecision>(at_most(mirrored<kSide>(x), ceiling), rate); }
+  // The floor serves the numerator too, so that -inf gives 0.
+  V operator()(V x) const {
+    const V floored = at_least(mirrored<kSide>(x), floor);
+    const V scaled = one_plus_exp<-kTinyBias<V>, kPrecision>(at_most(floored, ceiling), rate);
+    return mirrored<kSide>(through_tail(tail<V>().contains(x), scaled, [&](V divisor) { return floored / divisor; }));
+  }
+  V backward(V grad, V x) const { return grad * slope_of_swish(x * alpha); }
+};
 
 // Worst: 3.51 ULP at -16.7577; 3.96 ULP at -16.706.
 struct Silu : Activation {
-  static constexpr Traits kTraits{
-      .name = "silu", .cost = Cost::kModerate, .flushes_subnormals = true, .gate = "swiglu", .follows_norms = true};
+  static constexpr Traits kTraits{.name = "silu", .cost = Cost::kModerate, .gate = "swiglu", .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return gated(x, sigmoid(x)); }
 
-  auto operator()(auto x) const { return times_sigmoid(x, 1); }
-  auto backward(auto grad, auto x) const { return grad * slope_of_swish(x); }
+  template <class V, class Run>
+  static void choose(Params /*params*/, Run run) {
+    run(TimesSigmoid<V>(1));
+  }
 };
 
 // Worst: 3.54 ULP at -9.9432; 3.40 ULP at -9.8995.
 struct QuickGelu : Activation {
-  static constexpr Traits kTraits{.name = "quick_gelu", .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "quick_gelu", .cost = Cost::kModerate};
   static constexpr double kAlpha = 1.702;
   static auto exact(auto x, Params /*params*/) { return gated(x, sigmoid(as_held(x, kAlpha) * x)); }
 
-  auto operator()(auto x) const { return times_sigmoid(x, kAlpha); }
-  auto backward(auto grad, auto x) const { return grad * slope_of_swish(x * kAlpha); }
+  template <class V, class Run>
+  static void choose(Params /*params*/, Run run) {
+    run(TimesSigmoid<V>(static_cast<V::Real>(kAlpha)));
+  }
 };
 
-// With a small alpha, x·σ(alpha·x) still matters where e^(-alpha·x) overflows, so the fraction's
-// terms are all scaled down. A negative alpha mirrors the function through the origin.
+// The quick exponential keeps the bound for the two alphas above, which are swept. Others need a margin.
 // Worst for alpha = 0.7: 2.21 ULP at -24.3758.
 struct Swish : Activation {
-  static constexpr Traits kTraits{
-      .name = "swish", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate, .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "swish", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate};
   static auto exact(auto x, Params p) { return gated(x, sigmoid(gated(x, p.first))); }
   static bool vectorizes(Params p) { return magnitude_within(p.first, 0x1p-10, 0x1p20); }
-
-  template <class V>
-  struct General {
-    using Real = V::Real;
-    static constexpr int kBias = -8;
-    static constexpr Real kScale = 1.0f / (1 << -kBias);
-    static constexpr auto kHeadroom = static_cast<Real>(-kBias * kLn2);
-
-    Real alpha, floor, ceiling;
-    Rate<V> rate;
-    General(Real alpha, Real magnitude)
-        : alpha(alpha),
-          floor(-(kExpInfinite<V> + kHeadroom) / magnitude),
-          ceiling(-(kExpZero<V> + kHeadroom) / magnitude),
-          rate(-magnitude) {}
-
-    V operator()(V x) const {
-      const V floored = at_least(times_sign(x, alpha), floor);
-      const V e = exp<Precision::kPrecise, kBias>(at_most(floored, ceiling), rate);
-      return floored * times_sign(V(kScale), alpha) / (kScale + e);
-    }
-    V backward(V grad, V x) const { return grad * slope_of_swish(x * alpha); }
-  };
 
   template <class V, class Run>
   static void choose(Params p, Run run) {
     const auto alpha = static_cast<V::Real>(p.first);
-    if (alpha == 1) {
-      run(Silu());
-    } else if (alpha == static_cast<V::Real>(QuickGelu::kAlpha)) {
-      run(QuickGelu());
+    if (alpha == 1 || alpha == static_cast<V::Real>(QuickGelu::kAlpha)) {
+      run(TimesSigmoid<V>(alpha));
+    } else if (alpha > 0) {
+      run(TimesSigmoid<V, Precision::kPrecise>(alpha));
     } else {
-      run(General<V>(alpha, alpha < 0 ? -alpha : alpha));
+      run(TimesSigmoid<V, Precision::kPrecise, Side::kRight>(alpha));
     }
   }
 };
 
-// log(1 + e^-|x|): all that softplus adds to ReLU.
+// log(1 + e^-|x|): all that softplus adds to ReLU. Past the bound it is either in the tail, or lost beside x.
 template <class V>
 V softplus_excess(V x) {
-  return log1p(exp(at_most(abs(x), -kExpZero<V>), Rate<V>(-1)));
+  return log1p(exp(at_most(abs(x), -kExpTiny<V>), Rate<V>(-1)));
 }
 
 // e^-|x|·2^kTinyBias. In the tail, the excess equals e^-|x|.
 template <class V>
 V scaled_decay(V x) {
-  return exp<Precision::kQuick, kTinyBias<V>>(at_most(abs(x), kTinyReach<V> - kExpZero<V>), Rate<V>(-1));
+  return exp<Precision::kQuick, kTinyBias<V>>(at_most(abs(x), -kExpVanishing<V>), Rate<V>(-1));
+}
+
+// The same excess, from that.
+template <class V>
+V excess_from(V scaled_decay) {
+  return log1p(at_least(scaled_decay, 4 * V::kSmallestNormal / kTinyScale<V>) * kTinyScale<V>);
 }
 
 // Worst: 2.89 ULP at 3.76374; 3.51 ULP at 3.45491.
 struct LogSigmoid : Activation {
-  static constexpr Traits kTraits{.name = "logsigmoid", .cost = Cost::kHeavy, .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "logsigmoid", .cost = Cost::kHeavy};
   static auto exact(auto x, Params /*params*/) { return -softplus(-x); }
 
   template <class V>
@@ -164,9 +171,9 @@ struct LogSigmoid : Activation {
   template <class V>
   V operator()(V x) const {
     const V decay = scaled_decay(x);
-    return select(tail<V>().contains(x), -scaled_down(decay), at_most(x, 0) - log1p(decay * kTinyScale<V>));
+    return select(tail<V>().contains(x), 0 - scaled_down(decay), at_most(x, 0) - excess_from(decay));
   }
-  auto backward(auto grad, auto x) const { return times_sigmoid_of(grad, -x); }
+  auto backward(auto grad, auto x) const { return grad * whole_sigmoid(-x); }
 };
 
 // max(x, 0) + log(1 + e^-|beta·x|) / beta, which neither overflows nor cancels. A negative beta
@@ -175,8 +182,7 @@ struct LogSigmoid : Activation {
 struct Softplus : Activation {
   static constexpr Traits kTraits{.name = "softplus",
                                   .parameters = {{"beta", "1"}, {"threshold", "20"}},
-                                  .cost = Cost::kHeavy,
-                                  .flushes_subnormals = true};
+                                  .cost = Cost::kHeavy};
   // Above this threshold the step is lost in float32's rounding.
   static bool jumps(Params p) { return p.second < 15; }
   static auto exact(auto x, Params p) {
@@ -184,8 +190,7 @@ struct Softplus : Activation {
     return scaled > p.second || (std::isinf(scaled) && scaled > 0) ? x : softplus(scaled) / p.first;
   }
   static const char* objection(Params p) { return p.first == 0 ? "beta must not be zero" : nullptr; }
-  // The function jumps at the threshold, so a flushed x must not cross it. Nor may it lie beyond, where it is the
-  // result.
+  // The function jumps at the threshold, so beta·x must not underflow there.
   static bool vectorizes(Params p) { return magnitude_within(p.first, 0x1p-8, 0x1p20) && p.second >= 0x1p-40; }
 
   // For beta = 1. In float32 the excess is lost in rounding from x = 15 on, whatever the threshold says.
@@ -204,17 +209,18 @@ struct Softplus : Activation {
     template <class V>
     V operator()(V x) const {
       const V decay = scaled_decay(x);
-      const V sum = at_least(x, 0) + log1p(decay * kTinyScale<V>);
+      const V sum = at_least(x, 0) + excess_from(decay);
       return with_threshold(x, x, select(tail<V>().contains(x), scaled_down(decay), sum));
     }
-    auto backward(auto grad, auto x) const { return with_threshold(x, grad, times_sigmoid_of(grad, x)); }
+    auto backward(auto grad, auto x) const { return with_threshold(x, grad, grad * whole_sigmoid(x)); }
   };
 
   // The tail is on the left for a positive beta.
   template <class V, Side kSide>
   struct General {
-    // The largest beta divides a result by e^14.
+    // The largest beta divides a result by e^14, and the smallest multiplies it by e^6.
     static constexpr double kTinyFrom = kExpTiny<V> + 14;
+    static constexpr double kVanishingFrom = kExpVanishing<V> - 6;
 
     double beta, threshold, magnitude, edge, ceiling, far_ceiling;
     Rate<V> rate;
@@ -223,16 +229,15 @@ struct Softplus : Activation {
           threshold(p.second),
           magnitude(__builtin_fabs(beta)),
           edge(kTinyFrom / beta),
-          ceiling(-kExpZero<V> / magnitude),
-          far_ceiling((kTinyReach<V> - kExpZero<V>) / magnitude),
+          ceiling(-kTinyFrom / magnitude),
+          far_ceiling(-kVanishingFrom / magnitude),
           rate(-magnitude) {}
 
     template <class>
     Tail<V, kSide> tail() const {
       return {static_cast<V::Real>(edge)};
     }
-    static V mirrored(V x) { return kSide == Side::kLeft ? x : -x; }
-    static V ramp(V x) { return mirrored(at_least(mirrored(x), 0)); }
+    static V ramp(V x) { return mirrored<kSide>(at_least(mirrored<kSide>(x), 0)); }
     V with_threshold(V x, V linear, V smooth) const { return select(fma(x, beta, -threshold) > 0, linear, smooth); }
 
     V usual(V x) const {
@@ -242,10 +247,11 @@ struct Softplus : Activation {
     V operator()(V x) const {
       const auto is_tiny = tail<V>().contains(x);
       const V decay = exp<Precision::kPrecise, kTinyBias<V>>(at_most(abs(x), far_ceiling), rate);
-      const V excess = select(is_tiny, decay, log1p(decay * kTinyScale<V>)) / magnitude;
-      return with_threshold(x, x, select(is_tiny, mirrored(scaled_down(excess)), ramp(x) + mirrored(excess)));
+      const V excess = select(is_tiny, decay, excess_from(decay)) / magnitude;
+      const V sum = ramp(x) + mirrored<kSide>(excess);
+      return with_threshold(x, x, select(is_tiny, mirrored<kSide>(scaled_down(excess)), sum));
     }
-    V backward(V grad, V x) const { return with_threshold(x, grad, times_sigmoid_of(grad, x * beta)); }
+    V backward(V grad, V x) const { return with_threshold(x, grad, grad * whole_sigmoid(x * beta)); }
   };
 
   template <class V, class Run>
@@ -265,20 +271,30 @@ struct Softplus : Activation {
 // Worst: 2.48 ULP at -15.9438.
 struct Mish : Activation {
   static constexpr Traits kTraits{
-      .name = "mish", .cost = Cost::kHeavy, .flushes_subnormals = true, .follows_norms = true};
+      .name = "mish", .cost = Cost::kHeavy, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return gated(x, std::tanh(softplus(x))); }
 
+  static auto quotient(auto x, auto e) { return x / (e + (0.5 + 0.25 / (0.5 + e))); }
+
+  template <class V>
+  static Tail<V, Side::kLeft> tail() {
+    return {kExpTiny<V>};
+  }
+  template <class V>
+  V usual(V x) const {
+    return quotient(x, exp<Precision::kPrecise>(at_most(x, kSaturated<V>), Rate<V>(-1)));
+  }
   template <class V>
   V operator()(V x) const {
-    const V floored = at_least(x, -kExpInfinite<V>);
-    const V e = exp<Precision::kPrecise>(at_most(floored, -kExpZero<V>), Rate<V>(-1));
-    return floored / (e + (0.5 + 0.25 / (0.5 + e)));
+    const V floored = at_least(x, kGateShut<V>);
+    const V scaled = exp<Precision::kPrecise, -kTinyBias<V>>(at_most(floored, kSaturated<V>), Rate<V>(-1));
+    return through_tail(tail<V>().contains(x), scaled, [&](V e) { return quotient(floored, e); });
   }
 
   // With e = e^x and n = e·(e + 2), the gate is n / (n + 2) and its derivative 4e·(e + 1) / (n + 2)².
   template <class V>
   V backward(V grad, V x) const {
-    const V u = clamp(x, -kFlat<V>, by_width<V>(20, 40));
+    const V u = clamp(x, -kFlat<V>, kSaturated<V>);
     const V e = exp(u, Rate<V>(1));
     const V n = e * (e + 2);
     const V inverse = 1 / (n + 2);

@@ -40,7 +40,7 @@ struct Abs : Activation {
 // Worst: 1.01 ULP at 23.9594.
 struct Exp : Activation {
   static constexpr Traits kTraits{
-      .name = "exp", .cost = Cost::kModerate, .flushes_subnormals = true, .saves = Saves::kOutput};
+      .name = "exp", .cost = Cost::kModerate, .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return std::exp(x); }
   static double steepest(Params /*params*/, double reach) { return std::exp(reach); }
 
@@ -56,7 +56,7 @@ struct Exp : Activation {
   template <class V>
   V operator()(V x) const {
     const auto is_tiny = tail<V>().contains(x);
-    const V bounded = clamp(x, kExpZero<V> - kTinyReach<V>, kExpInfinite<V>);
+    const V bounded = clamp(x, kExpVanishing<V>, kExpInfinite<V>);
     const V scaled = precise_exp(bounded, Rate<V>(1), select(is_tiny, V(kTinyBias<V>), V(-1)));
     return select(is_tiny, scaled_down(scaled), scaled + scaled);
   }

@@ -9,7 +9,6 @@ namespace act::ACT_ISA {
 // times a power of two that is enough for any row of up to 2^40 elements.
 struct RmsNorm : RowFunction {
   static constexpr auto kName = "rms_norm";
-  static constexpr bool kFlushesSubnormals = false;
   static constexpr bool kIsWeighted = true;
   static constexpr bool kIsHeavy = false;
 

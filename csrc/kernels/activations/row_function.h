@@ -47,8 +47,6 @@ inline bool is_all_zero(const PerRow& each) {
 }
 
 struct RowFunction {
-  // See Note [Subnormals].
-  static constexpr bool kFlushesSubnormals = true;
   // Whether write() multiplies by RowParams::weight.
   static constexpr bool kIsWeighted = false;
   static constexpr bool kKeepsTerms = false;

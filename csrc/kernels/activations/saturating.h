@@ -11,7 +11,6 @@ struct Tanh : Activation {
   static constexpr Traits kTraits{.name = "tanh",
                                   .cost = Cost::kModerate,
                                   .output_range = OutputRange::kMinusOneToOne,
-                                  .flushes_subnormals = true,
                                   .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return std::tanh(x); }
 
@@ -22,7 +21,7 @@ struct Tanh : Activation {
 // x - tanh(x) cancels below |x| = 2. There x³ / (x - tanh(x)) is nearly 3 + 1.2·x², and takes few terms.
 // Worst: 2.78 ULP at 0.000700845.
 struct Tanhshrink : Activation {
-  static constexpr Traits kTraits{.name = "tanhshrink", .cost = Cost::kHeavy, .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "tanhshrink", .cost = Cost::kHeavy};
   template <class T>
   static T exact(T x, Params /*params*/) {
     if (!(std::fabs(x) < 1)) {
@@ -33,13 +32,14 @@ struct Tanhshrink : Activation {
     for (int odd = 21; odd >= 3; odd -= 2) {
       tail = x * x / (odd + tail);
     }
-    return x * tail / (1 + tail);
+    return (x * tail / (1 + tail)) + 0;
   }
 
   auto operator()(auto x) const {
     const auto square = x * x;
     const auto near = x * (square / fma(square, polynomial(square, kTanhshrink), 3));
-    return select(square < 4, near, x - tanh(x));
+    // Adding 0 gives a zero the sign of the difference.
+    return select(square < 4, near + 0, x - tanh(x));
   }
 
   auto backward(auto grad, auto x) const {
@@ -51,7 +51,7 @@ struct Tanhshrink : Activation {
 // Past 2^60 the quotient rounds to 1; the bound is there for infinity.
 // Worst: 1.50 ULP at 2047.37.
 struct Softsign : Activation {
-  static constexpr Traits kTraits{.name = "softsign", .flushes_subnormals = true};
+  static constexpr Traits kTraits{.name = "softsign"};
   static auto exact(auto x, Params /*params*/) { return std::isinf(x) ? std::copysign(1, x) : x / (1 + std::fabs(x)); }
 
   auto operator()(auto x) const {

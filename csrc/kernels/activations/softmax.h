@@ -71,11 +71,10 @@ class ScaledExp {
 template <class T>
 struct Softmax : RowFunction {
   static constexpr auto kName = "softmax";
-  static constexpr bool kFlushesSubnormals = false;
   static constexpr bool kKeepsTerms = true;
   static constexpr bool kShowsLastBit = std::is_same_v<T, float>;
   // The error of the exponential counts twice, above the line and below.
-  using Exp = ScaledExp<T, kShowsLastBit ? Precision::kPrecise : Precision::kQuick, kTinyBias<Vec>>;
+  using Exp = ScaledExp<T, kShowsLastBit ? Precision::kPrecise : Precision::kQuick, /*kBias=*/32>;
 
   static void apply(auto& rows, const RowParams& /*params*/) {
     const PerRow peaks = rows.maximum();
@@ -139,7 +138,7 @@ struct SoftmaxOfCodes : RowFunction {
   static void apply(auto& rows, const RowParams& params) {
     const Quantizer& quantizer = params.quantizer;
     const float rate = params.input_scale * static_cast<float>(kLog2E);
-    const float floor = -float{Vec::kExponentBias} / rate;
+    const float floor = -60 / rate;  // no code shows a smaller term
     const float zero = Vec::kRoundingShift + static_cast<float>(quantizer.zero_point);
     const float low = Vec::kRoundingShift + static_cast<float>(quantizer.range.min);
     const float high = Vec::kRoundingShift + static_cast<float>(quantizer.range.max);

@@ -31,8 +31,6 @@ struct Traits {
   Parameter parameters[kMaxParameters] = {};
   Cost cost = Cost::kMemoryBound;
   OutputRange output_range = OutputRange::kAny;
-  // See Note [Subnormals].
-  bool flushes_subnormals = false;
   // Every result fits the input's type, so 16-bit kernels need not round.
   bool never_rounds = false;
   // The operator for f(gate)·up, if there is one. It has a backward kernel.

@@ -39,8 +39,6 @@ struct FusedKernels {
   // A kernel takes only rows that are a whole number of groups.
   std::size_t group;
   const Run* functions;  // by Function::index
-  // Runs a kernel, and says whether that has met no subnormal. See Note [Subnormals beside a function].
-  bool (*run_watching)(Run, const FusedBlock&, Params);
 };
 
 }  // namespace act

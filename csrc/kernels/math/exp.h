@@ -11,7 +11,7 @@ inline constexpr double kLog2E = 1.4426950408889634;
 inline constexpr double kLog2ERest = 2.0355273740931033e-17;  // what float64 rounds off it
 inline constexpr double kLn2 = 0.6931471805599453;
 
-// The range of exp's argument. The result is exactly zero at one end and infinity at the other.
+// The range of exp's argument. The result is at most a subnormal at one end, and infinity at the other.
 template <class V>
 inline constexpr auto kExpZero = by_width<V>(-88, -709);
 template <class V>
@@ -20,6 +20,9 @@ inline constexpr auto kExpInfinite = by_width<V>(88.9, 709.9);
 // Down to here, even half of e^x is a normal number.
 template <class V>
 inline constexpr auto kExpTiny = by_width<V>(-85, -705);
+// From here down, e^x rounds to 0.
+template <class V>
+inline constexpr auto kExpVanishing = by_width<V>(-105, -746);
 // What a factor of 2^kTinyBias adds to exp's range.
 template <class V>
 inline constexpr auto kTinyReach = static_cast<V::Real>(kTinyBias<V> * kLn2);
@@ -145,9 +148,9 @@ V one_plus_exp2(V a, V b) {
 }
 
 // (1 + e^(rate·x))·2^kBias
-template <int kBias = 0, class V>
+template <int kBias = 0, Precision kPrecision = Precision::kQuick, class V>
 V one_plus_exp(V x, Rate<V> rate) {
-  return detail::exp2_of_product<Precision::kQuick, kBias, 1>(x, V(rate.high),
+  return detail::exp2_of_product<kPrecision, kBias, 1>(x, V(rate.high),
                                                               [&](V r) { return fma(x, rate.low, r); });
 }
 
@@ -161,7 +164,7 @@ V expm1(V x) {
   const V shifted = fma(x, kLog2E, kExponentShift<V>);
   const V r = fma(shifted - kExponentShift<V>, -kLn2, x);
   const V scale = power_of_two(shifted);
-  return fma(fma(r * r, polynomial(r, kExpm1), r), scale, scale - 1);
+  return fma(fma(r, r * polynomial(r, kExpm1), r), scale, scale - 1);
 }
 
 }  // namespace act::ACT_ISA

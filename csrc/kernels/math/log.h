@@ -5,13 +5,14 @@
 namespace act::ACT_ISA {
 
 // log(1 + f) for f in [0, 1].
-inline Vec log1p(Vec f) { return fma(f * f, polynomial(f, kLog1p), f); }
+inline Vec log1p(Vec f) { return fma(f, f * polynomial(f, kLog1p), f); }
 
 // And for f down to √½ - 1. A polynomial in f would take over twenty terms, so this is 2·atanh(s) with
 // s = f / (2 + f). Since 2s = f - s·f, the rounding of s reaches only a correction to f.
 inline Vec64 log1p(Vec64 f) {
   const Vec64 s = f / (2 + f);
-  return fma(s, fma(s * s, polynomial(s * s, kTwiceAtanh), -f), f);
+  const Vec64 square = normal_square(s);
+  return fma(s, fma(square, polynomial(square, kTwiceAtanh), -f), f);
 }
 
 // A positive, finite x as 2^k·(1 + f), with 1 + f in [√½, √2). It may be subnormal.

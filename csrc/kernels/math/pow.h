@@ -60,10 +60,11 @@ class Power {
     const V small = fma(t, rate_.high, fma(s, rate_.low, fma(k, low_, fma(k, high_, -octaves))));
     const V n = round_to_even(fma(s, rate_.high, octaves) + small);
     const V mantissa = exp2_near_zero<Precision::kPrecise>(fma(s, rate_.high, octaves - n) + small);
-    // Half the result comes first, so that the values just under overflow stay finite.
-    const V half =
-        mantissa * power_of_two(clamp(n, 1 - V::kExponentBias, V::kExponentBias + 2) + (kExponentShift<V> - 1));
-    return half + half;
+    // The power of two comes in two parts, so that results next to overflow and subnormal ones are rounded just once.
+    const auto is_small = n < 0;
+    const V bounded = clamp(n, -V::kExponentBias - V::kMantissaBits - 2, V::kExponentBias + 2);
+    const V shift = select(is_small, kExponentShift<V> + kTinyBias<V>, kExponentShift<V> - 1);
+    return mantissa * power_of_two(bounded + shift) * select(is_small, kTinyScale<V>, 2);
   }
 
   Real high_;

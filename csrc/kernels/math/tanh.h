@@ -17,7 +17,8 @@ V tanh(V x) {
     const V shifted = fma(bounded, 2 * kLog2E, kExponentShift<V>);
     const V r = fma(shifted - kExponentShift<V>, -kLn2 / 2, bounded);
     const V s = power_of_two(shifted);
-    const V t = r * fma(r * r, polynomial(r * r, kTanhNearZero), 1);
+    const V square = normal_square(r);
+    const V t = r * fma(square, polynomial(square, kTanhNearZero), 1);
     const V less = -(1 - s);  // unlike s - 1, it keeps the sign of a zero x
     const V more = s + 1;
     return fma(more, t, less) / fma(less, t, more);

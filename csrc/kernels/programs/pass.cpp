@@ -17,8 +17,7 @@ class Plan::Pass {
   Pass(const Plan& plan, const Block& block, float* scratch)
       : plan_(plan), program_(plan.program_), block_(block), kernels_(kernels()), scratch_(scratch) {}
 
-  // False if a piece has met a subnormal. All inputs are then as they were.
-  bool run() {
+  void run() {
     is_buffered_ = true;
     decode_streams();
     const Type type = program_.output().type;
@@ -30,35 +29,31 @@ class Plan::Pass {
         continue;
       }
       const bool can_store = type == kFloat32 || (is_float(type) && needs_fused_loop(piece));
-      const bool is_final = step + 1 == count && can_store && !(plan_.is_in_place_ && piece.watches());
+      const bool is_final = step + 1 == count && can_store;
       const Part result = is_final ? stream(0) : floats(buffer(piece.buffer));
       if (!needs_fused_loop(piece)) {
         run_alone(piece, reinterpret_cast<float*>(result.data));
-      } else if (!run_piece(piece, result, piece.watches())) {
-        return false;
+      } else {
+        run_piece(piece, result);
       }
       if (is_final) {
-        return true;
+        return;
       }
     }
     encode(count == 0 ? as_floats({Source::kStream, 1, 0}, 0) : buffer(plan_.pieces_[count - 1].buffer));
-    return true;
   }
 
-  bool run_one_loop() const {
+  void run_one_loop() const {
     const Piece& piece = plan_.pieces_[program_.steps.size() - 1];
     const bool makes_codes = is_code(program_.output().type);
-    if (!run_piece(piece, makes_codes ? floats(scratch_) : stream(0), piece.flushes())) {
-      return false;
-    }
+    run_piece(piece, makes_codes ? floats(scratch_) : stream(0));
     if (makes_codes) {
       encode(scratch_);
     }
-    return true;
   }
 
  private:
-  bool run_piece(const Piece& piece, const Part& result, bool watches) const {
+  void run_piece(const Piece& piece, const Part& result) const {
     FusedBlock fused{block_.rows, block_.columns, {}, block_.is_beyond_cache && !is_buffered_};
     std::ranges::transform(piece.inputs, fused.parts, [&](const Input& input) { return part_of(input); });
     fused.parts[kResult] = result;
@@ -67,7 +62,7 @@ class Plan::Pass {
       fused.x_scale = static_cast<float>(sums.scale);
       fused.x_zero_point = static_cast<float>(sums.zero_point);
     }
-    return run_fused(piece.unary(), fused, watches ? Subnormals::kWatch : Subnormals::kKeep);
+    run_fused(piece.unary(), fused);
   }
 
   // A repeated stream must be float32.
@@ -146,7 +141,7 @@ class Plan::Pass {
     }
   }
 
-  // On the step's own kernel, which asks fewer questions than the fused loop.
+  // A single step runs on its own kernel, which has less overhead.
   void run_alone(const Piece& piece, float* result) const {
     const Step& step = *piece.last;
     const StepKernels& steps = *kernels_.steps;
@@ -193,27 +188,14 @@ class Plan::Pass {
   bool is_buffered_ = false;  // steps and decoded streams then have buffers
 };
 
-bool Plan::try_in_one_loop(const Block& block) const {
+void Plan::run_one_loop(const Block& block) const {
   alignas(64) float scratch[kQuantizedBlock];
-  return Pass(*this, block, scratch).run_one_loop();
+  Pass(*this, block, scratch).run_one_loop();
 }
 
 void Plan::run(const Block& block) const {
   alignas(64) float scratch[kScratchFloats];
-  if (Pass(*this, block, scratch).run()) {
-    return;
-  }
-  // Step by step it may need more buffers, and so shorter blocks.
-  const Plan unfused(program_, is_in_place_, /*fuses=*/false);
-  std::array<Stream, kMostStreams> streams;
-  for (std::size_t first = 0; first < block.columns; first += unfused.longest_block_) {
-    for (std::size_t index = 0; index < program_.encodings.size(); ++index) {
-      streams[index] = block.streams[index];
-      streams[index].data += streams[index].is_repeated ? 0 : first * size_of(program_.encodings[index].type);
-    }
-    const Block part{1, std::min(unfused.longest_block_, block.columns - first), streams.data()};
-    Pass(unfused, part, scratch).run();
-  }
+  Pass(*this, block, scratch).run();
 }
 
 }  // namespace act

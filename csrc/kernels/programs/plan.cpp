@@ -24,11 +24,11 @@ const Arithmetic& arithmetic() {
 
 Unary Plan::Piece::unary() const { return function != nullptr ? function->unary() : Unary{arithmetic().identity, {}}; }
 
-Plan::Plan(const Program& program, bool is_in_place, bool fuses) : program_(program), is_in_place_(is_in_place) {
+Plan::Plan(const Program& program) : program_(program) {
   const std::size_t count = program.steps.size();
   // Only a value that has one reader can stay in a register.
   std::array<std::uint8_t, kMostSteps> uses = {};
-  for (std::size_t step = 0; step < count && fuses; ++step) {
+  for (std::size_t step = 0; step < count; ++step) {
     for (std::size_t which = 0; which < std::size(program.steps[step].sources); ++which) {
       if (const Input input = input_of(step, which); input.kind == Source::kStep) {
         ++uses[input.index];
@@ -45,7 +45,7 @@ Plan::Plan(const Program& program, bool is_in_place, bool fuses) : program_(prog
 
 Plan::Input Plan::input_of(std::size_t step, std::size_t which) const {
   const Step& own = program_.steps[step];
-  const auto [kind, index] = own.sources[which];
+  const auto [kind, index, is_converted] = own.sources[which];
   if (kind == Source::kPrevious) {
     return step == 0 ? Input{Source::kStream, 1, 0} : Input{Source::kStep, static_cast<std::uint8_t>(step - 1), 0};
   }
@@ -165,8 +165,7 @@ bool Plan::is_one_loop() const {
     const Type type = input.kind == Source::kStream ? program_.encodings[input.index].type : kFloat32;
     return is_float(type) || (type == kInt32 && &input == &last.inputs[kX]);
   };
-  const bool may_run_twice = last.flushes();
-  return !(is_in_place_ && may_run_twice) && std::ranges::all_of(last.inputs, is_readable) &&
+  return std::ranges::all_of(last.inputs, is_readable) &&
          std::all_of(pieces.begin(), pieces.end() - 1, [](const Piece& piece) { return piece.is_absorbed; });
 }
 

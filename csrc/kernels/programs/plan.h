@@ -13,14 +13,12 @@ class Plan {
   // The output, and then inputs: a formula's may each come from a part that was computed beforehand.
   static constexpr std::size_t kMostStreams = kMostSteps + 4;
 
-  // `is_in_place` if the output is one of the inputs too.
-  Plan(const Program& program, bool is_in_place) : Plan(program, is_in_place, /*fuses=*/true) {}
+  explicit Plan(const Program& program);
 
-  // If so, try_in_one_loop() may be called.
+  // If so, run_one_loop() may be called.
   bool is_one_loop() const;
   // On any block, but for an output of codes on at most kQuantizedBlock elements.
-  // False if it has met a subnormal, and run() must do it all again.
-  bool try_in_one_loop(const Block& block) const;
+  void run_one_loop(const Block& block) const;
 
   // On one row of at most longest_block() elements.
   void run(const Block& block) const;
@@ -49,11 +47,7 @@ class Plan {
     std::uint8_t buffer;
 
     Unary unary() const;
-    bool flushes() const { return function != nullptr && function->function->traits.flushes_subnormals; }
-    bool watches() const { return has_several_steps && flushes(); }
   };
-
-  Plan(const Program& program, bool is_in_place, bool fuses);
 
   Input input_of(std::size_t step, std::size_t which) const;
   bool leads_to_function(std::size_t step) const;
@@ -62,7 +56,6 @@ class Plan {
   void assign_buffers();
 
   const Program& program_;
-  bool is_in_place_;
   std::array<Piece, kMostSteps> pieces_;            // by their last step
   std::array<std::uint8_t, kMostStreams> decoded_;  // the buffer of each stream of codes
   std::size_t longest_block_ = kProgramBlock;

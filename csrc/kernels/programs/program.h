@@ -22,6 +22,8 @@ struct Source {
 
   Kind kind = kNone;
   std::uint8_t index = 0;
+  // Stock would first copy it to another dtype, which fills in its gaps and repeats.
+  bool is_converted = false;
 };
 
 struct Step {

@@ -61,7 +61,7 @@ double error_of(const Program& chain, const LargestIn& largest_in) {
   Bound x = decoded(chain, 1, largest_in);
   for (const Step& step : chain.steps) {
     const auto source = [&](std::size_t which) {
-      const auto [kind, index] = step.sources[which];
+      const auto [kind, index, is_converted] = step.sources[which];
       return kind == Source::kNumber ? exactly(step.params().first) : decoded(chain, index, largest_in);
     };
     if (step.jumps()) {

@@ -121,8 +121,7 @@ std::shared_ptr<const Table> table_for(const Program& program, std::size_t count
 std::shared_ptr<const Table> table_for(const Step& function, Type type, std::size_t count) {
   // Fewer would not repay fetching the table into the cache.
   constexpr std::size_t kLeastCount = 32768;
-  const Traits& traits = function.function->traits;
-  const bool is_smooth = traits.flushes_subnormals && traits.cost >= Cost::kModerate;
+  const bool is_smooth = function.function->traits.cost >= Cost::kModerate;
   if (count < kLeastCount || !is_smooth || !kernels().floats[type]->prefers_tables) {
     return nullptr;
   }

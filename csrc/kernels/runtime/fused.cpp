@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "kernels/runtime/isa.h"
 #include "kernels/runtime/patch.h"
@@ -51,75 +50,9 @@ void copy_rows(const Part& part, std::byte* buffer, std::size_t rows, std::size_
 
 class Runner {
  public:
-  Runner(const Unary& unary, Subnormals subnormals)
-      : kernels_(*kernels().fused), unary_(unary), watches_(subnormals == Subnormals::kWatch) {}
+  explicit Runner(const Unary& unary) : kernels_(*kernels().fused), unary_(unary) {}
 
-  bool run(const FusedBlock& block) {
-    const auto fits_longer_rows = [&](const Part& part) {
-      return part.row_stride == 0 || rows_adjoin(part, block.columns);
-    };
-    const bool is_short = block.columns < kBufferLength / 4 || block.columns % kernels_.group != 0;
-    const bool may_join = block.rows > 1 && is_short && 2 * block.columns <= kBufferLength;
-    if (may_join && all_parts(block, fits_longer_rows)) {
-      run_joined(block);
-    } else {
-      run_rows(block);
-    }
-    return is_good_;
-  }
-
- private:
-  void run_kernel(const FusedBlock& block) {
-    if (block.rows == 0 || block.columns == 0) {
-      return;
-    }
-    const FusedKernels::Run kernel = kernels_.functions[unary_.function->index];
-    if (watches_) {
-      is_good_ &= kernels_.run_watching(kernel, block, unary_.params);
-    } else {
-      kernel(block, unary_.params);
-    }
-  }
-
-  void run_groups(FusedBlock block, std::size_t rows, std::size_t columns) {
-    block.rows = rows;
-    block.columns = columns;
-    run_kernel(block);
-  }
-
-  // Several rows make one, and a value for each column, such as a bias, is repeated to match.
-  void run_joined(const FusedBlock& block) {
-    const std::size_t period = kernels_.group / std::gcd(kernels_.group, block.columns);
-    const std::size_t fitting = kBufferLength / block.columns;
-    const std::size_t wanted = std::max(period, fitting / 2 / period * period);
-    const std::size_t count = std::min(block.rows, period <= fitting ? wanted : fitting);
-    Buffers patterns;
-    FusedBlock joined = block;
-    joined.rows = block.rows / count;
-    joined.columns = block.columns * count;
-    for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
-      Part& part = joined.parts[slot];
-      if (has_columns(part) && part.row_stride == 0) {
-        repeat(patterns.of[slot], part.data, block.columns * item_size(part), count);
-        part.data = patterns.of[slot];
-      }
-      part.row_stride *= static_cast<std::ptrdiff_t>(count);
-    }
-    run_rows(joined);
-    FusedBlock rest = from(joined, joined.rows, 0);
-    rest.rows = 1;
-    rest.columns = block.rows % count * block.columns;
-    run_rows(rest);
-  }
-
-  static void repeat(std::byte* to, const std::byte* row, std::size_t size, std::size_t count) {
-    std::memcpy(to, row, size);
-    for (std::size_t done = size; done < size * count; done *= 2) {
-      std::memcpy(to + done, to, std::min(done, (size * count) - done));
-    }
-  }
-
-  void run_rows(const FusedBlock& block) {
+  void run(const FusedBlock& block) {
     const std::size_t whole = block.columns / kernels_.group * kernels_.group;
     if (whole == block.columns) {
       run_kernel(block);
@@ -130,6 +63,19 @@ class Runner {
     const FusedBlock rest = spilling > 0 ? from(block, spilling, 0) : block;
     run_groups(rest, rest.rows, whole);
     run_staged(from(rest, 0, whole));
+  }
+
+ private:
+  void run_kernel(const FusedBlock& block) {
+    if (block.rows > 0 && block.columns > 0) {
+      kernels_.functions[unary_.function->index](block, unary_.params);
+    }
+  }
+
+  void run_groups(FusedBlock block, std::size_t rows, std::size_t columns) {
+    block.rows = rows;
+    block.columns = columns;
+    run_kernel(block);
   }
 
   // Whether a row's last group may run on into the next row, which then overwrites the excess.
@@ -168,14 +114,10 @@ class Runner {
 
   const FusedKernels& kernels_;
   const Unary& unary_;
-  bool watches_;
-  bool is_good_ = true;
 };
 
 }  // namespace
 
-bool run_fused(const Unary& unary, const FusedBlock& block, Subnormals subnormals) {
-  return Runner(unary, subnormals).run(block);
-}
+void run_fused(const Unary& unary, const FusedBlock& block) { Runner(unary).run(block); }
 
 }  // namespace act

@@ -14,6 +14,13 @@ using std::int64_t;
 // Squares of 16 bytes a side, which every CPU can turn in registers.
 constexpr int64_t kLineBytes = 16;
 
+template <class Value>
+Value read(const std::byte* from) {
+  Value value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
 // Each round interleaves the first half of the lines with the second.
 template <class Item, std::size_t... kLane>
 void transpose_square(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
@@ -55,6 +62,46 @@ void transpose_patch(Patch to, Patch from, int64_t rows, int64_t columns) {
 Patch transposed(Patch patch) { return {patch.data, patch.column_stride, patch.row_stride}; }
 
 template <class Item>
+void copy_items(Patch to, Patch from, int64_t rows, int64_t columns) {
+  for (; rows > 0; --rows, to.data += to.row_stride, from.data += from.row_stride) {
+#pragma GCC unroll 4
+    for (int64_t column = 0; column < columns; ++column) {
+      std::memcpy(to.data + (column * to.column_stride), from.data + (column * from.column_stride), sizeof(Item));
+    }
+  }
+}
+
+// Rows whose items adjoin, from rows that do too or that repeat one item. They are moved in the widest chunks that fit,
+// and the last overlaps the one before it. A call of memcpy would take longer than a short row.
+template <class Item, std::size_t kBytes = kLineBytes>
+void copy_in_chunks(Patch to, Patch from, int64_t rows, std::size_t row_bytes) {
+  using Chunk [[gnu::vector_size(kBytes)]] = Item;
+  if constexpr (kBytes > sizeof(Item)) {
+    if (row_bytes < kBytes) {
+      copy_in_chunks<Item, kBytes / 2>(to, from, rows, row_bytes);
+      return;
+    }
+  }
+  const auto each_chunk = [&](const auto& chunk_at) {
+    for (; rows > 0; --rows, to.data += to.row_stride, from.data += from.row_stride) {
+      const auto move = [&](std::size_t offset) {
+        const Chunk chunk = chunk_at(offset);
+        std::memcpy(to.data + offset, &chunk, kBytes);
+      };
+      for (std::size_t offset = 0; offset + kBytes < row_bytes; offset += kBytes) {
+        move(offset);
+      }
+      move(row_bytes - kBytes);
+    }
+  };
+  if (from.column_stride == 0) {
+    each_chunk([&](std::size_t /*offset*/) { return Chunk{} + read<Item>(from.data); });
+  } else {
+    each_chunk([&](std::size_t offset) { return read<Chunk>(from.data + offset); });
+  }
+}
+
+template <class Item>
 void copy_patch(Patch to, Patch from, int64_t rows, int64_t columns) {
   constexpr int64_t kSize = sizeof(Item);
   if (std::min(rows, columns) * kSize >= kLineBytes) {
@@ -68,18 +115,17 @@ void copy_patch(Patch to, Patch from, int64_t rows, int64_t columns) {
       return;
     }
   }
-  for (int64_t row = 0; row < rows; ++row, to.data += to.row_stride, from.data += from.row_stride) {
-    if (to.column_stride == kSize && from.column_stride == kSize) {
-      std::memcpy(to.data, from.data, columns * kSize);
-    } else if (to.column_stride == kSize && from.column_stride == 0) {
-      Item item;
-      std::memcpy(&item, from.data, kSize);
-      std::fill_n(reinterpret_cast<Item*>(to.data), columns, item);
-    } else {
-      for (int64_t column = 0; column < columns; ++column) {
-        std::memcpy(to.data + (column * to.column_stride), from.data + (column * from.column_stride), kSize);
-      }
+  const bool adjoin = to.column_stride == kSize && from.column_stride == kSize;
+  if (adjoin && columns * kSize > 16 * kLineBytes) {
+    for (int64_t row = 0; row < rows; ++row) {
+      std::memcpy(to.data + (row * to.row_stride), from.data + (row * from.row_stride), columns * kSize);
     }
+  } else if (columns > 0 && (adjoin || (to.column_stride == kSize && from.column_stride == 0))) {
+    copy_in_chunks<Item>(to, from, rows, columns * kSize);
+  } else if (columns < std::min<int64_t>(rows, 8)) {
+    copy_items<Item>(transposed(to), transposed(from), columns, rows);  // NOLINT(readability-suspicious-call-argument)
+  } else {
+    copy_items<Item>(to, from, rows, columns);
   }
 }
 

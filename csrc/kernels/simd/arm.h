@@ -11,12 +11,6 @@ namespace act::ACT_ISA {
 // A lookup of 32 floats takes several instructions here, so polynomials are faster.
 inline constexpr bool kHasTables = false;
 
-// Arm cores take subnormals at full speed.
-struct FlushSubnormals {};
-struct WatchSubnormals {
-  static bool has_seen_any() { return false; }
-};
-
 #if ACT_VECTOR_BYTES == 16
 // One instruction looks up 64 entries, and leaves a lane alone if its index is past them.
 class ByteTable {

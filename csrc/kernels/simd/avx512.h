@@ -63,7 +63,13 @@ inline void store_truncated(BFloat16* to, Pair x) {
 }
 
 #ifdef __AVX512BF16__
-inline void store(FlushedBFloat16* to, Pair x) { write(to, _mm512_cvtne2ps_pbh(x.high.raw, x.low.raw)); }
+// The instruction takes a subnormal for zero.
+inline bool try_to_store(BFloat16* to, Pair x) {
+  constexpr int kSubnormal = 0x20;
+  write(to, _mm512_cvtne2ps_pbh(x.high.raw, x.low.raw));
+  return _kortestz_mask16_u8(_mm512_fpclass_ps_mask(x.low.raw, kSubnormal),
+                             _mm512_fpclass_ps_mask(x.high.raw, kSubnormal)) != 0;
+}
 #endif
 
 #ifdef __AVX512VBMI__

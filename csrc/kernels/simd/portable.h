@@ -31,7 +31,7 @@ inline Vec64 fma(Vec64 a, Vec64 b, Vec64 c) {
 }
 #else
 // Dekker's product and Knuth's sum recover what plain arithmetic rounds off. The C library's fma
-// is some ten times as slow without the instruction, so it serves only where they overflow.
+// is some ten times as slow without the instruction, so it serves only where they overflow or vanish.
 [[gnu::noinline]] inline Vec64 fma(Vec64 a, Vec64 b, Vec64 c) {
   const auto upper_half = [](Vec64 x) { return from_bits(bits(x) >> 27 << 27); };
   const PairOf<Vec64> p = {a - upper_half(a), upper_half(a)};
@@ -43,7 +43,7 @@ inline Vec64 fma(Vec64 a, Vec64 b, Vec64 c) {
                      ((product - (sum - from_c)) + (c - from_c));
   Vec64 result = select(lost == 0, sum, sum + lost);
   for (std::size_t lane = 0; lane < kLanes / 2; ++lane) {
-    if (__builtin_isfinite(result.raw[lane]) == 0) {
+    if (__builtin_isfinite(result.raw[lane]) == 0 || (sum.raw[lane] == 0 && a.raw[lane] != 0)) {
       result.raw[lane] = __builtin_fma(a.raw[lane], b.raw[lane], c.raw[lane]);
     }
   }
@@ -128,7 +128,6 @@ inline Pair load(const BFloat16* from) {
   return {from_bits(detail::load_widened(from) << 16), from_bits(detail::load_widened(from + kLanes) << 16)};
 }
 
-// An instruction set that can round to bfloat16 also has a store() to FlushedBFloat16.
 inline void store_truncated(BFloat16* to, Pair x) {
   detail::store_narrowed(to, bits(x.low) >> 16);
   detail::store_narrowed(to + kLanes, bits(x.high) >> 16);
@@ -167,12 +166,5 @@ void store(T* to, Pair x) {
 inline void copy_short(void* to, const void* from, std::size_t size) {
   copy_overlapping<sizeof(Floats)>(to, from, size);
 }
-
-// While one lives, subnormal operands and results may count as zero. See Note [Subnormals].
-struct FlushSubnormals {};
-// Says whether that would have made a difference. See Note [Subnormals beside a function].
-struct WatchSubnormals {
-  static bool has_seen_any() { return false; }
-};
 
 }  // namespace act::ACT_ISA

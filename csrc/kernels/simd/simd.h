@@ -32,15 +32,11 @@ inline void store(float* to, Pair x) {
 // come from bfloat16 or from arithmetic.
 inline void store(BFloat16* to, Pair x) {
   const auto round = [](Vec value) { return from_bits(bits(value) + 0x7fff + (bits(value) >> 16 & 1)); };
-  store_truncated(to, {round(x.low), round(x.high)});
+  if (!try_to_store(to, x)) [[unlikely]] {
+    store_truncated(to, {round(x.low), round(x.high)});
+  }
 }
 
 inline void store(ExactBFloat16* to, Pair x) { store_truncated(reinterpret_cast<BFloat16*>(to), x); }
-
-// A template, so that a native conversion wins over it.
-template <class = void>
-void store(FlushedBFloat16* to, Pair x) {
-  store(reinterpret_cast<BFloat16*>(to), x);
-}
 
 }  // namespace act::ACT_ISA

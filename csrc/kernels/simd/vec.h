@@ -96,8 +96,6 @@ struct Vector {
   friend Holds operator>=(Vector a, Vector b) { return a.raw >= b.raw; }
 
   friend Words bits(Vector x) { return bit_cast<Words>(x.raw); }
-  // Unlike x < 0 it holds for -0 and some NaNs, and a select on it may need no comparison.
-  friend Holds has_sign_bit(Vector x) { return bit_cast<Holds>(x.raw) < 0; }
   friend Vector abs(Vector x) { return bit_cast<Lanes>(bits(x) & ~kSignBit); }
   // x, negated in the lanes where `sign` is negative.
   friend Vector times_sign(Vector x, Vector sign) { return bit_cast<Lanes>(bits(x) ^ (bits(sign) & kSignBit)); }
@@ -128,9 +126,8 @@ struct PairOf {
 
 using Pair = PairOf<Vec>;
 
-// bfloat16 outputs that allow a cheaper store: no value needs rounding, or subnormals may become zero.
+// A bfloat16 output that allows a cheaper store, since no value needs rounding.
 enum class ExactBFloat16 : std::uint16_t {};
-enum class FlushedBFloat16 : std::uint16_t {};
 
 inline constexpr std::size_t kPairLanes = 2 * kLanes;
 
@@ -146,6 +143,9 @@ Vec lookup(const float (&table)[32], Bits index);  // table[index % 32]
 Vec times_exp2(Vec x, Vec n);                      // x·2^floor(n)
 Vec64 lookup(const double (&table)[16], Bits64 index);
 Vec64 times_exp2(Vec64 x, Vec64 n);
+
+// Rounds with the CPU's own instruction, if it has one that is right for these values.
+inline bool try_to_store(const void* /*to*/, Pair /*x*/) { return false; }
 
 template <class Value>
 Value read(const void* from) {

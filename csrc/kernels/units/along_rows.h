@@ -92,7 +92,6 @@ class AlongRows {
   std::size_t for_each_part(const Body& body) const {
     const std::size_t size = ((whole_ / (kMostParts * kKeptTerms)) + 1) * kKeptTerms;
     const auto some_parts = [&, whole = whole_](std::size_t first, std::size_t end) {
-      [[maybe_unused]] const RowMode<F> mode;
       for (std::size_t part = first; part < end; ++part) {
         body(part, part * size, (part + 1) * size < whole ? (part + 1) * size : whole);
       }
@@ -240,7 +239,6 @@ class AlongRows {
 
 template <class F, class Out, class In>
 void along_rows(const Block& block, const RowParams& params) {
-  [[maybe_unused]] const RowMode<F> mode;
   if (block.columns > kKeptTerms) {
     AlongRows<F, Out, In, true>::run(block, params);
   } else if (block.columns >= kPairLanes) {

@@ -168,7 +168,6 @@ template <class T>
 template <class F, class Out, class In>
 void down_columns(const Block& block, const RowParams& params) {
   static_assert(sizeof(Out) == sizeof(In));
-  [[maybe_unused]] const RowMode<F> mode;
   if (block.rows > kLongColumn) {
     DownColumns<F, Out, In, true>::run(block, params);
   } else if (block.rows > 0) {

@@ -8,15 +8,6 @@
 
 namespace act::ACT_ISA {
 
-struct KeepSubnormals {};
-
-template <class F>
-using SubnormalMode = std::conditional_t<F::kTraits.flushes_subnormals, FlushSubnormals, KeepSubnormals>;
-
-template <class F>
-using BFloat16Result = std::conditional_t<F::kTraits.never_rounds, ExactBFloat16,
-                                          std::conditional_t<F::kTraits.flushes_subnormals, FlushedBFloat16, BFloat16>>;
-
 template <class T, class = Activations>
 class FloatUnit;
 
@@ -30,8 +21,7 @@ class FloatUnit<T, List<Functions...>> {
 
   template <class F>
   static void forward(const Block& block, Params params) {
-    using Result = std::conditional_t<kIsBFloat16, BFloat16Result<F>, T>;
-    [[maybe_unused]] const SubnormalMode<F> mode;
+    using Result = std::conditional_t<kIsBFloat16 && F::kTraits.never_rounds, ExactBFloat16, T>;
     with_formula<F, V>(params, [&]<class Formula>(Formula formula) {
       if constexpr (F::kTraits.cost == Cost::kMemoryBound) {
         map<Result, T>(block, MemoryBound<Formula>{formula});

@@ -226,12 +226,6 @@ void fused(const FusedBlock& block, Params params) {
   });
 }
 
-bool run_watching(FusedKernels::Run kernel, const FusedBlock& block, Params params) {
-  [[maybe_unused]] const WatchSubnormals watch;
-  kernel(block, params);
-  return !WatchSubnormals::has_seen_any();
-}
-
 template <class>
 struct Table;
 
@@ -242,6 +236,6 @@ struct Table<List<F...>> {
 
 }  // namespace
 
-extern constinit const FusedKernels kFusedKernels = {kGroup, Table<Activations>::kAll, run_watching};
+extern constinit const FusedKernels kFusedKernels = {kGroup, Table<Activations>::kAll};
 
 }  // namespace act::ACT_ISA

@@ -78,10 +78,8 @@ bool meets_tail(const auto& formula, const In* in) {
 // Four registers are in flight at once, since a formula is one long chain of dependent steps.
 // The ragged end goes through a buffer, so every element gets the same bits.
 template <class Formula, class Out, class... In>
-void map_row(const Formula& formula, std::size_t count, bool prefetches, Out* usual_out, const In*... in) {
+void map_row(const Formula& formula, std::size_t count, bool prefetches, Out* out, const In*... in) {
   constexpr std::size_t kWidth = kStep<Out>;
-  constexpr bool kMustNotFlush = HasTail<Formula, VectorFor<Out>> && std::is_same_v<Out, FlushedBFloat16>;
-  auto* out = reinterpret_cast<std::conditional_t<kMustNotFlush, BFloat16, Out>*>(usual_out);
   // Not past the row, since what follows may be another thread's to write.
   const std::size_t prefetch_end = prefetches ? count : 0;
   std::size_t i = 0;
@@ -92,7 +90,7 @@ void map_row(const Formula& formula, std::size_t count, bool prefetches, Out* us
     }
     if constexpr (HasTail<Formula, VectorFor<Out>>) {
       if (!meets_tail(formula, (in + i)...)) [[likely]] {
-        apply_to_two_pairs([&](VectorFor<Out> x) { return formula.usual(x); }, usual_out + i, (in + i)...);
+        apply_to_two_pairs([&](VectorFor<Out> x) { return formula.usual(x); }, out + i, (in + i)...);
         continue;
       }
     }

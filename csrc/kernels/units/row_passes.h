@@ -16,9 +16,6 @@ union Uninitialized {
   Uninitialized() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
 };
 
-template <class F>
-using RowMode = std::conditional_t<F::kFlushesSubnormals, FlushSubnormals, std::false_type>;
-
 inline Pair both(const auto& formula, Pair x) { return {formula(x.low), formula(x.high)}; }
 inline Pair product(Pair a, Pair b) { return {a.low * b.low, a.high * b.high}; }
 

@@ -1,5 +1,6 @@
 #include "ops/dispatch/autograd.h"
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
@@ -10,6 +11,7 @@
 
 #include "ops/dispatch/passes.h"
 #include "ops/dispatch/stock_only.h"
+#include "ops/tensors/dtype.h"
 
 namespace act {
 namespace {
@@ -17,7 +19,15 @@ namespace {
 struct Plan {
   std::shared_ptr<const Derivative> derivative;
   std::size_t input_count;
+  Counter counter;
+  bool has_token;
 };
+
+// Note [A switch between two passes]
+// A checkpoint pairs the saved tensors of its two passes by their order alone, and our nodes save other tensors than
+// stock's. So wherever hooks could be a checkpoint's, a node first saves a token, whose shape names the operator. If the
+// passes have run different code, for whatever reason, the checkpoint finds that the shapes differ and raises its error.
+std::array<std::int64_t, 2> token_shape(const Plan& plan) { return {0, plan.counter}; }
 
 void delete_plan(void* plan) { delete static_cast<Plan*>(plan); }
 
@@ -63,8 +73,12 @@ class NativeBackward : public torch::autograd::Function<NativeBackward> {
       context->mark_dirty({result});
       *work.marked = context;
     }
-    context->save_for_backward(unbox(work.plan).derivative->saves() == Saves::kOutput ? std::vector{result}
-                                                                                      : work.saved.vec());
+    const Plan& plan = unbox(work.plan);
+    std::vector saved = plan.derivative->saves() == Saves::kOutput ? std::vector{result} : work.saved.vec();
+    if (plan.has_token) {
+      saved.insert(saved.begin(), at::detail::empty_cpu(token_shape(plan), at::kFloat));
+    }
+    context->save_for_backward(std::move(saved));
     context->saved_data["plan"] = work.plan;
     return result;
   }
@@ -72,11 +86,17 @@ class NativeBackward : public torch::autograd::Function<NativeBackward> {
   static Gradients backward(torch::autograd::AutogradContext* context, const Gradients& incoming) {
     const Plan& plan = unbox(context->saved_data["plan"].toTensor());
     const Derivative& derivative = *plan.derivative;
-    const std::vector<at::Tensor> saved = context->get_saved_variables();
+    std::vector<at::Tensor> saved = context->get_saved_variables();
+    if (plan.has_token) {
+      TORCH_CHECK(saved.front().sym_numel() == 0,
+                  "torch_act was switched between a checkpoint's two passes, which must run the same kernels");
+      saved.erase(saved.begin());
+    }
     const at::Tensor& grad = incoming.front();
     const bool can_use_kernel = !c10::GradMode::is_enabled() && !c10::impl::dispatch_mode_enabled() &&
                                 suits_native_autograd(grad) &&
                                 std::all_of(saved.begin(), saved.end(), suits_native_autograd);
+    count(plan.counter, can_use_kernel ? Outcome::kTaken : Outcome::kInsideAutograd);
     Gradients gradients = can_use_kernel ? derivative.backward(grad, saved) : derivative.stock_backward(grad, saved);
     gradients.resize(plan.input_count + 1);
     return gradients;
@@ -91,7 +111,23 @@ bool suits_native_autograd(const at::Tensor& tensor) {
          !c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerBackMode);
 }
 
-at::Tensor record(std::shared_ptr<const Derivative> derivative, at::TensorList inputs, bool in_place,
+std::optional<Outcome> why_left(const at::Tensor& tensor) {
+  if (!is_dense_on_cpu(tensor) || !tensor.is_cpu()) {
+    return Outcome::kNotDenseOnCpu;
+  }
+  if (tensor.requires_grad() && c10::GradMode::is_enabled()) {
+    return Outcome::kRequiresGrad;
+  }
+  if (!has_float_kernel(tensor.scalar_type()) && tensor.scalar_type() != at::kBool) {
+    return tensor.scalar_type() == at::kDouble ? Outcome::kFloat64 : Outcome::kOtherDtype;
+  }
+  if (mode_needs_stock_operators()) {
+    return Outcome::kDispatchMode;
+  }
+  return suits_native_autograd(tensor) && !Pass().hides_grad() ? std::nullopt : std::optional(Outcome::kInsideAutograd);
+}
+
+at::Tensor record(std::shared_ptr<const Derivative> derivative, Counter counter, at::TensorList inputs, bool in_place,
                   c10::function_ref<at::Tensor()> forward) {
   // Autograd would refuse a leaf only after it has been overwritten.
   if (in_place) {
@@ -103,7 +139,7 @@ at::Tensor record(std::shared_ptr<const Derivative> derivative, at::TensorList i
       saved.push_back(in_place && input.is_alias_of(inputs.front()) ? input.clone() : input);
     }
   }
-  at::Tensor plan = box({std::move(derivative), inputs.size()});
+  at::Tensor plan = box({std::move(derivative), inputs.size(), counter, Pass().hook_count > 0});
   torch::autograd::AutogradContext* marked = nullptr;
   at::Tensor result =
       NativeBackward::apply(inputs, NativeBackward::Work{std::move(plan), saved, forward, in_place, &marked});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/api/function.h"
+#include "ops/ledger/ledger.h"
 
 namespace act {
 
@@ -28,8 +29,12 @@ class Derivative {
 // False for tensors that carry a tangent, or belong to torch.func, a compiler or, outside checkpoints, a dispatch mode.
 bool suits_native_autograd(const at::Tensor& tensor);
 
+// The first thing about this tensor or thread that keeps some of our kernels from it.
+std::optional<Outcome> why_left(const at::Tensor& tensor);
+
 // Calls `forward`, which overwrites the first input if `in_place`, and gives its result a history.
-at::Tensor record(std::shared_ptr<const Derivative> derivative, at::TensorList inputs, bool in_place,
+// `counter` is for the backward pass.
+at::Tensor record(std::shared_ptr<const Derivative> derivative, Counter counter, at::TensorList inputs, bool in_place,
                   c10::function_ref<at::Tensor()> forward);
 
 // Has autograd differentiate a stock formula, and keeps the graph if grad mode is on.

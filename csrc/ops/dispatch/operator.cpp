@@ -8,7 +8,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 #include "kernels/runtime/float_mode.h"
 #include "ops/dispatch/autograd.h"
@@ -18,15 +18,10 @@
 namespace act {
 namespace {
 
-struct Registry {
-  std::vector<const Operator*> in_order;
-  std::unordered_map<std::string_view, const Operator*> by_name;
-};
-
 // Never destroyed, since threads may outlive main().
-Registry& registry() {
-  static auto& all = *new Registry();
-  return all;
+auto& registry() {
+  static auto& by_name = *new std::map<std::string, Operator, std::less<>>();
+  return by_name;
 }
 
 struct Overload {
@@ -117,6 +112,19 @@ at::Tensor in_stock_operators(const Task& task) {
   return task.stock();
 }
 
+// A compiler's calls on fake tensors are not the program's.
+void count_call(const Call& call, bool is_taken) {
+  const at::Tensor& self = call.arguments().front().toTensor();
+  if (call.op().is_private() || self.is_meta() || self.key_set().has(c10::DispatchKey::Python)) {
+    return;
+  }
+  std::optional<Outcome> outcome = is_taken ? std::optional(Outcome::kTaken) : std::nullopt;
+  if (!outcome) {
+    for_each_tensor(call.arguments(), [&](const at::Tensor& tensor) { outcome = outcome ? outcome : why_left(tensor); });
+  }
+  count(call.op().counter, outcome.value_or(Outcome::kUnusualArguments));
+}
+
 void refuse_overlap(const Call& call, const Task& task) {
   const Output output = call.output();
   for_each_tensor(call.arguments(), [&](const at::Tensor& input) {
@@ -148,6 +156,7 @@ void compute(Call& call) {
     if (!allocates) {
       refuse_overlap(call, *task);
     }
+    count_call(call, /*is_taken=*/false);
     call.deliver(in_stock_operators(*task));
     return;
   }
@@ -157,6 +166,7 @@ void compute(Call& call) {
   }
   if (!out.is_meta()) {
     task->run(out);
+    count_call(call, /*is_taken=*/true);
   }
   call.finish(std::move(out));
 }
@@ -192,7 +202,7 @@ bool differentiate_natively(Call& call, const Task& task) {
   if (in_place) {
     refuse_inference_tensor(call.output());
   }
-  call.replace_result(record(std::move(derivative), inputs, in_place, [&] {
+  call.replace_result(record(std::move(derivative), call.op().backward_counter, inputs, in_place, [&] {
     // Past bump_version() too, since record() does that.
     const at::AutoDispatchBelowADInplaceOrView below;
     call.redispatch(c10::after_ADInplaceOrView_keyset);
@@ -232,6 +242,7 @@ void differentiate(Call& call) {
     return;
   }
   // Stock operators know their derivatives of every order, in both modes and under torch.func.
+  count_call(call, /*is_taken=*/false);
   c10::Stack arguments = call.arguments().vec();
   if (call.form() == Form::kInPlace) {
     for (c10::IValue& argument : arguments) {
@@ -266,7 +277,10 @@ void compute_then_copy(Call& call) {
   call.deliver(std::move(stack.back()).toTensor());
 }
 
-void decompose(Call& call) { call.finish(in_stock_operators(*call.bind())); }
+void decompose(Call& call) {
+  count_call(call, /*is_taken=*/false);
+  call.finish(in_stock_operators(*call.bind()));
+}
 
 class BoxedKernel final : public c10::OperatorKernel {
  public:
@@ -312,17 +326,18 @@ bool is_tracked(const at::Tensor& tensor) {
          ((tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined());
 }
 
-std::span<const Operator* const> operators() { return registry().in_order; }
+const Operator& operator_named(std::string_view name) {
+  const auto found = registry().find(name);
+  TORCH_INTERNAL_ASSERT(found != registry().end());
+  return found->second;
+}
 
-const Operator& operator_named(std::string_view name) { return *registry().by_name.at(name); }
-
-void define(torch::Library& library, const Operator& op) {
+void define(torch::Library& library, Operator op) {
+  const std::string known_as = op.name.substr(op.is_private() ? 1 : 0);
+  op.counter = counter_for(known_as);
+  op.backward_counter = counter_for(known_as + "_backward");
   if (op.overload.empty()) {
-    TORCH_INTERNAL_ASSERT(operators().size() < kMostOperators);
-    auto* kept = new Operator(op);
-    kept->number = operators().size();
-    registry().in_order.push_back(kept);
-    registry().by_name.emplace(kept->name, kept);
+    registry().emplace(op.name, op);
   }
   const std::string suffix = op.overload.empty() ? "" : "." + op.overload;
   const std::string after_type = op.parameters.substr(std::string_view("Tensor").size());

@@ -8,9 +8,10 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
+
+#include "ops/ledger/ledger.h"
 
 namespace act {
 
@@ -68,18 +69,20 @@ struct Operator {
   bool keeps_shape = true;
   // If not, its float kernels are for float32, float16 and bfloat16.
   bool serves_float64 = false;
-  // Its place in operators(), which define() fills in.
-  std::size_t number = 0;
+  // define() fills these in.
+  Counter counter = 0;
+  Counter backward_counter = 0;
+
+  // Its caller counts a call of it, under the name that the user knows.
+  bool is_private() const { return name.starts_with('_'); }
 };
 
 enum class Form : std::uint8_t { kFunctional, kInPlace, kOut };
 
 // Defines NAME, NAME_ and NAME.out; or NAME.OVERLOAD, NAME_.OVERLOAD and NAME.OVERLOAD_out.
-void define(torch::Library& library, const Operator& op);
+void define(torch::Library& library, Operator op);
 
-// Those that have been defined without an overload's name.
-inline constexpr std::size_t kMostOperators = 64;
-std::span<const Operator* const> operators();
+// One that has been defined without an overload's name.
 const Operator& operator_named(std::string_view name);
 
 // Whether autograd follows the tensor at present, in either mode.

@@ -5,6 +5,7 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/core/CPUAllocator.h>
+#include <c10/util/accumulate.h>
 
 #include <string_view>
 
@@ -50,6 +51,16 @@ bool has_concrete_strides(const at::Tensor& tensor) {
   const auto format = strides == Strides::kContiguous ? at::MemoryFormat::Contiguous : at::MemoryFormat::Preserve;
   return at::empty_like(input, input.options().dtype(dtype),
                         strides == Strides::kMemoryFormat ? input.suggest_memory_format() : format);
+}
+
+at::Tensor allocate_as(const Geometry& geometry, at::ScalarType dtype) {
+  c10::Allocator* allocator = allocator_for(c10::multiply_integers(geometry.sizes) * c10::elementSize(dtype));
+  return at::detail::empty_strided_generic(geometry.sizes, geometry.strides, allocator,
+                                           c10::DispatchKeySet(c10::DispatchKey::CPU), dtype);
+}
+
+at::Tensor allocate_result(const Geometry& first, const Geometry& second, at::ScalarType dtype) {
+  return allocate_as(Geometry::of_result({&first, &second}), dtype);
 }
 
 void fit_output(Output output, const ResultType& result, c10::function_ref<at::Tensor()> model) {

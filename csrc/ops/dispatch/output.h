@@ -4,6 +4,7 @@
 #include <c10/util/FunctionRef.h>
 
 #include "ops/dispatch/operator.h"
+#include "ops/tensors/geometry.h"
 
 namespace act {
 
@@ -16,6 +17,10 @@ enum class Strides : std::uint8_t {
 };
 
 at::Tensor allocate_like(const at::Tensor& input, at::ScalarType dtype, Strides strides = Strides::kElementwise);
+
+at::Tensor allocate_as(const Geometry& geometry, at::ScalarType dtype);
+// Of an elementwise operator with these two operands, which are on the CPU.
+at::Tensor allocate_result(const Geometry& first, const Geometry& second, at::ScalarType dtype);
 
 // A tensor that the caller wants written, and the argument's name.
 struct Output {

@@ -1,8 +1,6 @@
 #include "ops/dispatch/passes.h"
 
 #include <ATen/SavedTensorHooks.h>
-#include <ATen/SequenceNumber.h>
-#include <ATen/record_function.h>
 #include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/graph_task.h>
@@ -49,17 +47,6 @@ Pass::Pass() : is_backward(torch::autograd::get_current_graph_task_id() != -1) {
 // Those that were there before, such as save_on_cpu's, show no recomputation.
 bool Pass::has_hooks_since_backward_began() const {
   return hook_count > (running_task().thread_locals_.*member(HooksOfState())).stack.size();
-}
-
-Moment Pass::now() const {
-  const std::uint64_t next = at::sequence_number::peek();
-  // A custom Function makes its node before it runs its forward.
-  return {at::RecordFunction::currentThreadId(), next > 0 && is_custom_forward ? next - 1 : next};
-}
-
-std::optional<Moment> Pass::moment_of_running_node() {
-  const auto node = torch::autograd::get_current_node();
-  return node ? std::optional(Moment{node->thread_id(), node->sequence_nr()}) : std::nullopt;
 }
 
 bool is_in_differentiated_script() {

@@ -2,16 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <optional>
 
 namespace act {
-
-// A point in the making of an autograd graph. Each thread numbers its own nodes.
-struct Moment {
-  std::uint64_t thread;
-  std::uint64_t node;
-};
 
 // Reads torch's thread-local state once, since each part of it takes a call.
 struct Pass {
@@ -21,10 +13,6 @@ struct Pass {
   bool is_recomputing() const { return is_backward && hook_count > 0 && has_hooks_since_backward_began(); }
   // Where tensors that take part in training look as if they did not. It is the same in both passes of a checkpoint.
   bool hides_grad() const { return is_custom_forward || is_func_grad || (is_backward && !is_recomputing()); }
-
-  Moment now() const;
-  // When the node was made whose backward pass is running, if one is.
-  static std::optional<Moment> moment_of_running_node();
 
   bool is_grad_enabled;
   bool is_inference;

@@ -8,6 +8,7 @@
 
 #include <atomic>
 
+#include "ops/ledger/ledger.h"
 #include "ops/memory/page_pool.h"
 
 C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
@@ -86,7 +87,7 @@ void set_in_use(bool is_in_use) {
 
 void make_pool() {
   const bool wants_huge_pages = c10::utils::check_env("THP_MEM_ALLOC_ENABLE").value_or(false);
-  the_pool = new PagePool({wants_huge_pages, set_in_use});
+  the_pool = new PagePool({wants_huge_pages, set_in_use, note_kept_bytes});
   // A child would have to copy each idle page before using it, which takes longer than a fresh one.
   const auto start_child = [] {
     pool().mutex().unlock();
@@ -112,8 +113,6 @@ void empty_kept_memory() {
     pool().release_idle();
   }
 }
-
-std::size_t kept_bytes() { return the_pool != nullptr ? pool().idle_bytes() : 0; }
 
 bool would_keep(std::size_t bytes) { return bytes < current_budget; }
 

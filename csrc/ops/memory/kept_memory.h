@@ -10,7 +10,6 @@ namespace act {
 // freed.
 void keep_memory(std::size_t budget);
 void empty_kept_memory();
-std::size_t kept_bytes();
 // Whether the pool would keep a tensor of this size.
 bool would_keep(std::size_t bytes);
 

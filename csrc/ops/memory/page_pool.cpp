@@ -1,6 +1,7 @@
 #include "ops/memory/page_pool.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,6 +30,19 @@ void unmap(void* start, std::size_t size) {
   if (munmap(start, size) != 0) {
     madvise(start, size, MADV_DONTNEED);
   }
+}
+
+// Idle pages count against a limit on the process's memory, and we cannot see an allocation fail that is not ours. So
+// under a limit they get only a sliver of it.
+std::size_t allowed_by_limits() {
+  constexpr std::size_t kShare = 32;
+  rlim_t least = RLIM_INFINITY;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0) {
+      least = std::min(least, limit.rlim_cur);
+    }
+  }
+  return least / kShare;
 }
 
 // Tensors that all start at one place in their pages would compete for the same cache sets. The steps are long, since a
@@ -82,9 +96,9 @@ bool PagePool::give_back(void* data) noexcept {
     return false;
   }
   leased_bytes_ -= size;
-  if (size <= budget_) {
+  if (const std::size_t most = std::min(budget_, allowance_); size <= most) {
     make_idle(run);
-    shrink_to(budget_);
+    shrink_to(most);
   } else {
     unmap(run->first, size);
     runs_.erase(run);
@@ -132,6 +146,7 @@ std::byte* PagePool::cut_from_idle(std::size_t size) {
   }
   const auto [whole, start] = *best;
   resize_idle(best, whole - size);
+  options_.note_idle(idle_bytes_);
   return start + (whole - size);
 }
 
@@ -139,7 +154,8 @@ std::byte* PagePool::map_pages(std::size_t size) {
   // Idle runs that are too short must not add up to a higher peak. A little slack lets a steady workload settle.
   constexpr std::size_t kLeastSlack = 16 << 20;
   const std::size_t peak = std::max(most_leased_bytes_, leased_bytes_ + size);
-  shrink_to(peak - (leased_bytes_ + size) + (peak / 8) + kLeastSlack);
+  allowance_ = allowed_by_limits();
+  shrink_to(std::min(allowance_, peak - (leased_bytes_ + size) + (peak / 8) + kLeastSlack));
   const auto map = [&] { return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); };
   void* start = map();
   if (start == MAP_FAILED) {
@@ -184,6 +200,7 @@ void PagePool::shrink_to(std::size_t bytes) {
     resize_idle(idle_.begin(), size - excess);
     unmap(start + (size - excess), excess);
   }
+  options_.note_idle(idle_bytes_);
 }
 
 // Moves the run's upper end. At a size of 0 the run is gone.

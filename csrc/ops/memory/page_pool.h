@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <mutex>
 #include <set>
@@ -26,6 +27,8 @@ class PagePool {
     bool wants_huge_pages = false;
     // Told, under the pool's lock, when it gets a budget, and when it has neither a budget nor a lease left.
     void (*set_in_use)(bool) = [](bool) {};
+    // Told, under the lock too, how much is idle after each change.
+    void (*note_idle)(std::size_t) = [](std::size_t) {};
   };
 
   explicit PagePool(Options options) : options_(options) {}
@@ -67,6 +70,7 @@ class PagePool {
   Runs runs_;
   IdleRuns idle_;  // no two adjoin
   std::size_t budget_ = 0;
+  std::size_t allowance_ = SIZE_MAX;  // of the limits on this process
   std::size_t idle_bytes_ = 0;
   std::size_t leased_bytes_ = 0;
   std::size_t most_leased_bytes_ = 0;

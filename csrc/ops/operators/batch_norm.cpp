@@ -10,6 +10,7 @@
 #include "ops/programs/vector_run.h"
 #include "ops/tensors/dtype.h"
 #include "ops/tensors/layout.h"
+#include "ops/tensors/parallel.h"
 
 namespace act {
 namespace {
@@ -78,6 +79,9 @@ class BatchNormTask final : public Task {
     sizes.front() = channels;
     const auto along_channels = [&](Vector which) { return view_of(table, sizes, strides, which * channels); };
     const at::Tensor parts[] = {along_channels(kMean), along_channels(kWeight), along_channels(kBias)};
+    // ATen shares planes among threads, or pixels where channels are adjacent. See Note [Threads and forks].
+    const std::int64_t pixels = self_.numel() / std::max<std::int64_t>(channels, 1);
+    const OneThread one_thread(pixels == 1 || (self_.size(0) == 1 && channels == 1));
     constexpr auto kStream = Source::kStream;
     post_ops_.run_after({.kind = Step::kNormalize, .sources = {{kStream, 1}, {kStream, 2}, {kStream, 3}, {kStream, 4}}},
                         {&out, &self_, &parts[0], &parts[1], &parts[2]});

@@ -34,6 +34,7 @@ TORCH_LIBRARY_FRAGMENT(act, library) {
   const std::string accumulate = c10::str("Tensor self, Tensor source", PostOps::kSchema);
   const std::string coding = c10::str(kOperandCodingSchema, Quantization::kSchema);
   define(library, {"chain", chain + ", ScalarType? dtype=None", bind_chain});
+  define(library, {"_chain", chain + ", ScalarType? dtype=None", bind_chain});
   define(library, {"chain", chain + coding, bind_quantized_chain, "quantized"});
   define(library, {"accumulate", accumulate, bind_accumulate});
   define(library, {"accumulate", accumulate + coding, bind_accumulate, "quantized"});

@@ -78,11 +78,7 @@ class FormulaTask final : public Task {
     return has_float_kernel(dtype_) && std::ranges::all_of(tensors_, suits);
   }
 
-  at::Tensor allocate() const override {
-    c10::Allocator* allocator = allocator_for(c10::multiply_integers(sizes_) * c10::elementSize(dtype_));
-    return at::detail::empty_strided_generic(sizes_, stock_strides(), allocator,
-                                             c10::DispatchKeySet(c10::DispatchKey::CPU), dtype_);
-  }
+  at::Tensor allocate() const override { return allocate_as({sizes_, stock_strides()}, dtype_); }
 
   void run(const at::Tensor& out) const override { compute(steps_.size() - 1, out); }
 
@@ -103,26 +99,31 @@ class FormulaTask final : public Task {
     }
     const bool is_copy = step.kind == Step::kRound ||
                          (step.function != nullptr && step.function->traits.name == std::string_view("identity"));
-    return step.is_in_place || (is_copy && operands[0]->is_dense()) ? *operands[0] : Geometry::of_result(operands);
+    if (step.is_in_place) {
+      return *operands[0];
+    }
+    return is_copy ? operands[0]->copied() : Geometry::of_result(operands);
   }
 
   // Follows the layout from step to step.
   at::DimVector stock_strides() const {
-    const auto has_contiguous_strides = [](const at::Tensor* tensor) {
-      return tensor->strides() == c10::IntArrayRef(Geometry::contiguous(tensor->sizes()).strides);
-    };
-    if (std::ranges::all_of(tensors_, has_contiguous_strides)) {
+    if (std::ranges::all_of(tensors_, [](const at::Tensor* tensor) { return has_plain_strides(*tensor); })) {
       return Geometry::contiguous(sizes_).strides;
     }
     std::vector<Geometry> values(1);  // a number, the tensors, and then the steps' results
     values.reserve(1 + tensors_.size() + steps_.size());
+    std::vector<Geometry> copies;
+    copies.reserve(tensors_.size());
     for (const at::Tensor* tensor : tensors_) {
-      values.push_back({at::DimVector(tensor->sizes()), at::DimVector(tensor->strides())});
+      values.push_back(Geometry::of(*tensor));
+      copies.push_back(values.back().copied());
     }
     for (const Step& step : steps_) {
       c10::SmallVector<const Geometry*, 3> operands;
-      for (const auto [kind, index] : step.sources) {
-        if (kind != Source::kNone) {
+      for (const auto [kind, index, is_converted] : step.sources) {
+        if (is_converted) {
+          operands.push_back(&copies[index - 1]);
+        } else if (kind != Source::kNone) {
           operands.push_back(
               &values[kind == Source::kNumber ? 0 : index + (kind == Source::kStep ? 1 + tensors_.size() : 0)]);
         }

@@ -29,7 +29,7 @@ void run_gate_backward(const Step& step, const at::Tensor& for_gate, const at::T
     for (const auto& [slot, stream] : {std::pair(kResult, all[1]), {kX, all[3]}, {kGate, all[2]}}) {
       to_up.parts[slot] = {stream.data, stream.row_stride, form_of(type)};
     }
-    run_fused(step.unary(), to_up, Subnormals::kKeep);
+    run_fused(step.unary(), to_up);
   };
   for_each_block({.operands = {&for_gate, &for_up, &grad, &gate, &up},
                   .cost = Cost::kHeavy,
@@ -97,8 +97,12 @@ class GateTask final : public Task {
   at::Tensor stock() const override { return stock_call(step_, gate_) * up_; }
   bool is_served() const override { return has_float_kernel(gate_) && gate_.options().type_equal(up_.options()); }
 
-  // The first argument that has the whole shape sets the layout.
   at::Tensor allocate() const override {
+    if (gate_.is_cpu() && !(has_plain_strides(gate_) && has_plain_strides(up_))) {
+      const Geometry gate = Geometry::of(gate_);
+      return allocate_result(Geometry::of_result({&gate}), Geometry::of(up_), gate_.scalar_type());
+    }
+    // The first argument that has the whole shape sets the layout.
     const ResultType result = result_type();
     const c10::SymIntArrayRef sizes(result.sizes);
     if (gate_.sym_sizes() == sizes) {

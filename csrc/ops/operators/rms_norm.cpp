@@ -77,7 +77,23 @@ class RmsNormTask final : public Task {
            (!weight_.defined() || (has_float_kernel(weight_) && weight_.device() == self_.device()));
   }
 
-  at::Tensor allocate() const override { return allocate_like(self_, self_.scalar_type(), Strides::kMemoryFormat); }
+  // Stock multiplies by each row's factor and by the weight, and then makes all but channels last contiguous.
+  at::Tensor allocate() const override {
+    if (!self_.is_cpu() || has_plain_strides(self_)) {
+      return allocate_like(self_, self_.scalar_type(), Strides::kMemoryFormat);
+    }
+    at::DimVector one_for_each_row(self_.sizes());
+    std::fill(one_for_each_row.begin() + first_dim_, one_for_each_row.end(), 1);
+    const Geometry factors = Geometry::contiguous(one_for_each_row);
+    const Geometry x = self_.scalar_type() == at::kFloat ? Geometry::of(self_) : Geometry::of(self_).copied();
+    Geometry result = Geometry::of_result({&x, &factors});
+    if (weight_.defined()) {
+      const Geometry weight = Geometry::of(weight_);
+      result = Geometry::of_result({&result, &weight});
+    }
+    const bool stays = result.is_contiguous() || self_.suggest_memory_format() != at::MemoryFormat::Contiguous;
+    return allocate_as(stays ? result : Geometry::contiguous(self_.sizes()), self_.scalar_type());
+  }
 
   void run(const at::Tensor& out) const override {
     const RowKernel& kernel = *row_kernel("rms_norm", float_type(self_.scalar_type()));

@@ -159,10 +159,10 @@ class Parser {
       if (word.starts_with('s')) {
         return {Source::kStep, index_in(word, result_.steps.size())};
       }
-      if (word.starts_with('t')) {
+      if (word.starts_with('t') || word.starts_with('c')) {
         const std::uint8_t tensor = index_in(word, kMostSteps);
         result_.tensor_count = std::max<std::size_t>(result_.tensor_count, tensor + 1);
-        return {Source::kStream, static_cast<std::uint8_t>(tensor + 1)};
+        return {Source::kStream, static_cast<std::uint8_t>(tensor + 1), word.starts_with('c')};
       }
       add_variable(numbers, word);
       return {Source::kNumber, numbers++};

@@ -4,7 +4,6 @@
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
-#include <atomic>
 
 #include "kernels/programs/plan.h"
 #include "ops/memory/results.h"
@@ -24,20 +23,12 @@ void run_on_vectors(const Program& program, c10::ArrayRef<const at::TensorBase*>
   if (out.numel() == 0) {
     return;
   }
-  const auto is_out = [&](const at::TensorBase* input) { return input->const_data_ptr() == out.const_data_ptr(); };
-  const Plan plan(program, std::any_of(tensors.begin() + 1, tensors.end(), is_out));
+  const Plan plan(program);
   if (plan.is_one_loop()) {
-    std::atomic<bool> is_good = true;
     const std::int64_t limit = is_code(program.output().type) ? kQuantizedBlock : 0;
     for_each_block({.operands = tensors, .cost = plan.cost(), .limit = limit, .takes_repeats = true},
-                   [&](const Block& block) {
-                     if (is_good && !plan.try_in_one_loop(block)) {
-                       is_good = false;
-                     }
-                   });
-    if (is_good) {
-      return;
-    }
+                   [&](const Block& block) { plan.run_one_loop(block); });
+    return;
   }
   const auto limit = static_cast<std::int64_t>(plan.longest_block());
   for_each_block({.operands = tensors,

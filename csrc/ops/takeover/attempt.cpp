@@ -49,7 +49,7 @@ class Recorded {
   Recorded(const Operator& op, bool is_backward) {
     if (auto callbacks = at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION)) [[unlikely]] {
       record_ = std::make_unique<at::RecordFunction>(std::move(*callbacks));
-      record_->before(("act::" + counted_name(op, is_backward)).c_str(), c10::ArrayRef<const c10::IValue>());
+      record_->before(c10::str("act::", name_of(is_backward ? op.backward_counter : op.counter)).c_str(), c10::ArrayRef<const c10::IValue>());
     }
   }
 
@@ -95,7 +95,8 @@ struct Bound {
     }
     const Recorded recorded(op, /*is_backward=*/false);
     if (out == nullptr) {
-      result = task.allocate();
+      const at::Tensor& self = all.front().toTensor();
+      result = ours.strides ? allocate_like(self, self.scalar_type(), *ours.strides) : task.allocate();
     }
     task.run(out != nullptr ? *out : result);
     return Outcome::kTaken;
@@ -127,6 +128,7 @@ struct Bound {
     }
     // A mode's own code may run.
     const CallersFloatMode mode;
+    const Uncounted by_the_hook;
     c10::Dispatcher::singleton()
         .findSchemaOrThrow(("act::" + op.name).c_str(), out != nullptr ? "out" : "")
         .callBoxed(stack);

@@ -1,7 +1,6 @@
 // Runs a call of ATen's on our operator, if that is sure to answer as stock would and no slower.
 #pragma once
 
-#include "ops/takeover/counts.h"
 #include "ops/takeover/rule.h"
 
 namespace act {

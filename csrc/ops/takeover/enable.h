@@ -3,10 +3,9 @@
 
 #include <torch_act/enable.h>
 
-#include "ops/takeover/counts.h"
-
 namespace act {
 
-torch_act::Stats read_stats(Reading reading);
+// Says where each kernel was registered that runs in the place of ours.
+void name_foreign_kernels(torch_act::Stats& stats);
 
 }  // namespace act

@@ -31,7 +31,7 @@ class HookBody {
  public:
   [[gnu::noinline]] static Result call(const AtenOverload& overload, c10::DispatchKeySet keys, Args... args) {
     const bool is_of_interest =
-        may_take_over() && !StockOnly::is_active() && overload.suits_dtype(kLevel, std::get<0>(std::tie(args...)));
+        switches::takeover != Takeover::kNone && !StockOnly::is_active() && overload.suits_dtype(kLevel, std::get<0>(std::tie(args...)));
     return is_of_interest ? intercept(overload, keys, args...) : pass_on(overload, keys, args...);
   }
 

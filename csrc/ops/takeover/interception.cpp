@@ -27,11 +27,12 @@ void run_as_if_not_composite(const c10::OperatorHandle& handle, c10::Stack* stac
   handle.callBoxedForDispatchKey(handle.hasKernelForDispatchKey(Key::Autograd) ? Key::Autograd : kAnyAutograd, *stack);
 }
 
-Takeover takeover_for(const Rule& rule, const Pass& pass) {
+Takeover takeover_for(const Rule& rule) {
+  const Takeover now = switches::takeover;
   if (rule.kind == Rule::kBackward) {
-    return current_switches().takeover == Takeover::kTraining ? Takeover::kTraining : Takeover::kNone;
+    return now == Takeover::kTraining ? now : Takeover::kNone;
   }
-  return std::min(switches_for(pass).takeover, rule.serves_training ? Takeover::kTraining : Takeover::kInference);
+  return std::min(now, rule.serves_training ? Takeover::kTraining : Takeover::kInference);
 }
 
 }  // namespace
@@ -63,9 +64,8 @@ std::optional<std::string> AtenOverload::foreign_origin() const {
 }
 
 void AtenOverload::count_left_for(at::ScalarType dtype) const {
-  const bool is_backward = rule.kind == Rule::kBackward;
-  if (current_switches().takeover >= (is_backward ? Takeover::kTraining : Takeover::kInference)) {
-    count(ours, is_backward, dtype == at::kDouble ? Outcome::kFloat64 : Outcome::kOtherDtype);
+  if (takeover_for(rule) != Takeover::kNone) {
+    count(counter_of(ours), dtype == at::kDouble ? Outcome::kFloat64 : Outcome::kOtherDtype);
   }
 }
 
@@ -75,7 +75,7 @@ const c10::KernelFunction& AtenOverload::autograd_kernel_over_foreign() const {
 }
 
 Interception::Interception(const AtenOverload& overload, Level level, Keys keys)
-    : overload_(overload), level_(level), keys_(keys), takeover_(takeover_for(overload.rule, pass_)) {}
+    : overload_(overload), level_(level), keys_(keys), takeover_(takeover_for(overload.rule)) {}
 
 [[gnu::flatten]] bool Interception::take(Arguments arguments, at::Tensor& result) {
   const Rule& rule = overload_.rule;
@@ -95,7 +95,7 @@ Interception::Interception(const AtenOverload& overload, Level level, Keys keys)
   if (!outcome) {
     outcome = attempt({rule, overload_.form, arguments, level_ == Level::kAutograd}, result, counted);
   }
-  count(*counted, rule.kind == Rule::kBackward, *outcome);
+  count(overload_.counter_of(*counted), *outcome);
   if (outcome != Outcome::kTaken && level_ == Level::kAutograd) {
     left_.emplace();
     keys_ = overload_.backend_select.is_stock() ? keys_.remove(Key::BackendSelect) : keys_;

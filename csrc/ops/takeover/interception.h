@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "ops/dispatch/passes.h"
 #include "ops/dispatch/stock_only.h"
 #include "ops/dispatch/switches.h"
-#include "ops/takeover/counts.h"
 #include "ops/takeover/dispatch_table.h"
 #include "ops/takeover/rule.h"
 #include "ops/tensors/dtype.h"
@@ -22,6 +22,8 @@ struct AtenOverload {
   void hook(torch::Library& library, Level level, torch::CppFunction kernel) const;
   // Where another library has registered a kernel that runs in the place of ours.
   std::optional<std::string> foreign_origin() const;
+
+  Counter counter_of(const Operator& op) const { return rule.kind == Rule::kBackward ? op.backward_counter : op.counter; }
 
   // If not, the call is counted at the last hook that it will reach.
   bool suits_dtype(Level level, const at::Tensor& self) const {

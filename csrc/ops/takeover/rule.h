@@ -1,8 +1,8 @@
 // How a call of one of ATen's operators becomes a call of one of ours.
 #pragma once
 
+#include "ops/dispatch/output.h"
 #include "ops/takeover/borrowed.h"
-#include "ops/takeover/counts.h"
 
 namespace act {
 
@@ -14,6 +14,7 @@ struct Translation {
   BorrowedArguments<6> others = BorrowedArguments<6>();
   Outcome objection = Outcome::kUnusualArguments;  // if there is no translation
   bool is_from_output = false;
+  std::optional<Strides> strides = {};  // if stock lays its result out otherwise than our operator
   at::Tensor made = {};  // an argument that the caller does not hold
 
   bool use(const auto&... values) {

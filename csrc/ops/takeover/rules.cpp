@@ -17,9 +17,6 @@ void install_hooks(Takeover takeover) {
     return;
   }
   static auto& library = *new torch::Library(torch::Library::IMPL, "aten", std::nullopt, kOurOrigin, 0);
-  if (hooked().empty()) {
-    prepare_counts();
-  }
   for (const Taken& entry : all_taken()) {
     if (entry.rule.kind == Rule::kBackward && takeover != Takeover::kTraining) {
       continue;

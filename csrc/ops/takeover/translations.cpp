@@ -83,6 +83,7 @@ bool prelu(Arguments aten, Translation& call) {
   }
   if (weight.numel() == 1) {
     call.op = &operator_named("leaky_relu");
+    call.strides = Strides::kPreserved;
     return call.use(self, weight.item<double>());
   }
   // In the wider types, stock is as fast.

@@ -67,6 +67,26 @@ bool Geometry::is_dense() const {
   return true;
 }
 
+bool Geometry::is_contiguous() const {
+  return c10::_compute_contiguous<int64_t>(sizes, strides, c10::multiply_integers(sizes));
+}
+
+bool has_plain_strides(const at::TensorBase& tensor) {
+  const c10::IntArrayRef sizes = tensor.sizes();
+  const c10::IntArrayRef strides = tensor.strides();
+  int64_t inside = 1;
+  for (std::size_t dim = sizes.size(); dim-- > 0; inside *= std::max<int64_t>(sizes[dim], 1)) {
+    if (strides[dim] != inside) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Geometry Geometry::copied() const {
+  return is_dense() ? *this : Geometry{sizes, at::DimVector(c10::IntArrayRef(at::infer_dense_strides(sizes, strides)))};
+}
+
 Geometry Geometry::contiguous(c10::IntArrayRef sizes) { return {at::DimVector(sizes), c10::contiguous_strides(sizes)}; }
 
 Geometry Geometry::of_result(Operands operands) {

@@ -15,6 +15,7 @@
 #endif
 
 #include "kernels/runtime/float_mode.h"
+#include "ops/ledger/thread_mark.h"
 
 namespace act {
 
@@ -55,10 +56,12 @@ void share_among_threads(std::int64_t count, std::int64_t grain, const Body& bod
 // Note [Threads and forks]
 // OpenMP's threads do not survive a fork, and a child that asks for them waits for ever. So a program that forks
 // keeps its work, before the fork or after it, to sizes that ATen runs on one thread. We start threads only where ATen
-// does.
+// does. For most operators that follows from the size. Any other holds this mark where ATen would not share its work.
+using OneThread = ThreadMark<struct OneThreadTag>;
+
 inline std::int64_t threads_for(std::int64_t elements, std::int64_t least_per_thread) {
   constexpr std::int64_t kAtensGrain = 32768;
-  return elements <= kAtensGrain ? 1 : std::clamp<std::int64_t>(elements / least_per_thread, 1, at::get_num_threads());
+  return elements <= kAtensGrain || OneThread::is_active() ? 1 : std::clamp<std::int64_t>(elements / least_per_thread, 1, at::get_num_threads());
 }
 
 // Calls body(first, end) on parts of [0, count) that are at least `grain` long. See Note [The caller's float mode].

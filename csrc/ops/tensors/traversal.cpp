@@ -1,24 +1,17 @@
 #include "ops/tensors/traversal.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "kernels/runtime/patch.h"
 #include "ops/tensors/layout.h"
 #include "ops/tensors/parallel.h"
+#include "ops/tensors/tiling.h"
 
 namespace act {
 namespace {
 
 using std::int64_t;
 
-// Tile sizes in elements. Each is a whole number of vectors and of cache lines.
-constexpr int64_t kAlignment = 64;
-constexpr int64_t kDirectTile = 32768;  // input and output fit in L2
-constexpr int64_t kFusedTile = 262144;  // repays repeating a value for each channel
-constexpr int64_t kPackedTile = 2048;   // the buffers fit in L1
-// Rows shorter than this waste too many lanes, so they are packed end to end.
-constexpr int64_t kShortRow = 32;
 // An output of more bytes is taken to outgrow the cache, together with its inputs.
 constexpr std::size_t kCachedOutput = 4 << 20;
 // A program of several loops leaves memory idle in between, so it gains from prefetching sooner.
@@ -49,122 +42,83 @@ bool outgrows_cache(const Traversal& traversal) {
                              : out.numel() * out.itemsize() > kCachedOutput;
 }
 
-// The size of equal parts of `total` that are at most `limit` each.
-constexpr int64_t even_part(int64_t total, int64_t limit) { return divide_up(total, divide_up(total, limit)); }
-
-// How the columns and rows of a layout are cut, and which operands need a buffer.
-struct Tiling {
-  bool joins_rows;  // a tile reaches the kernel as one long row
-  c10::SmallVector<bool, 8> packs;
-  c10::SmallVector<bool, 8> repeats;
-  int64_t rows;
-  int64_t columns;
-  int64_t count;
-
-  Tiling(const Layout& layout, const Traversal& traversal, int64_t per_thread) {
-    const bool is_flat = traversal.is_flat;
-    const int64_t all_columns = layout.sizes[0];
-    const int64_t all_rows = layout.sizes[1];
-    bool transposes = false;
-    for (const Layout::Operand& operand : layout.operands) {
-      transposes |= operand.strides[0] > operand.item_size && operand.strides[1] == operand.item_size;
-    }
-    joins_rows = is_flat ? all_columns < traversal.limit / 2 : all_columns < kShortRow && !traversal.takes_repeats;
-    for (const Layout::Operand& operand : layout.operands) {
-      const bool is_float32 = traversal.operands[packs.size()]->scalar_type() == at::kFloat;
-      const bool is_constant = operand.strides[0] == 0 && (!joins_rows || operand.strides[1] == 0);
-      repeats.push_back(traversal.takes_repeats && packs.size() >= traversal.outputs && is_float32 && is_constant);
-      const bool rows_adjoin = operand.strides[1] == all_columns * operand.item_size;
-      packs.push_back(!repeats.back() && (operand.strides[0] != operand.item_size || (joins_rows && !rows_adjoin)));
-    }
-
-    const bool packs_any = std::find(packs.begin(), packs.end(), true) != packs.end();
-    const int64_t direct_limit = traversal.takes_repeats ? kFusedTile : kDirectTile;
-    const int64_t usual_limit = packs_any ? kPackedTile : direct_limit;
-    const int64_t limit =
-        divide_up(even_part(per_thread, traversal.limit > 0 ? traversal.limit : usual_limit), kAlignment) * kAlignment;
-    // A transposed operand is read in squares, so that each cache line is used whole.
-    const int64_t widest = transposes && !is_flat ? kAlignment : limit;
-    columns = joins_rows ? all_columns : std::min(all_columns, widest);
-    rows = is_flat && !joins_rows ? 1 : std::clamp<int64_t>(limit / columns, 1, all_rows);
-
-    count = divide_up(all_columns, columns) * divide_up(all_rows, rows);
-    for (std::size_t dim = 2; dim < layout.sizes.size(); ++dim) {
-      count *= layout.sizes[dim];
-    }
-  }
+struct Side {
+  int64_t size;
+  int64_t to_stride;
+  int64_t from_stride;
 };
 
-// One thread's walk over a run of tiles.
+// As patches of its first two sides.
+void copy_box(int64_t item_size, std::byte* to, std::byte* from, c10::ArrayRef<Side> box) {
+  if (box.size() == 2) {
+    copy_patch(item_size, {to, box[1].to_stride, box[0].to_stride}, {from, box[1].from_stride, box[0].from_stride},
+               box[1].size, box[0].size);
+    return;
+  }
+  const auto [size, to_stride, from_stride] = box.back();
+  for (int64_t index = 0; index < size; ++index) {
+    copy_box(item_size, to + (index * to_stride), from + (index * from_stride), box.slice(0, box.size() - 1));
+  }
+}
+
+// One thread's walk over a run of blocks.
 class Walker {
  public:
-  Walker(const Layout& layout, const Tiling& tiling, std::size_t outputs)
-      : layout_(layout), tiling_(tiling), outputs_(outputs) {
+  using Visit = c10::function_ref<void(const Block&)>;
+
+  Walker(const Layout& layout, const Tiling& tiling, std::size_t outputs, bool is_beyond_cache)
+      : layout_(layout), tiling_(tiling), outputs_(outputs), is_beyond_cache_(is_beyond_cache) {
     position_.resize(layout.sizes.size());
     streams_.resize(layout.operands.size());
+    int64_t bytes = 0;
     for (std::size_t k = 0; k < streams_.size(); ++k) {
-      if (tiling.packs[k]) {
-        const int64_t size = tiling.rows * tiling.columns * layout.operands[k].item_size;
-        buffers_.push_back({k, std::unique_ptr<CacheLine[]>(new CacheLine[divide_up(size, sizeof(CacheLine))])});
+      if (tiling.access[k] == Tiling::kPacked) {
+        buffers_.push_back({k, bytes});
+        const int64_t size = rows_held(k, tiling.rows) * tiling.inner * tiling.cut * layout.operands[k].item_size;
+        bytes += divide_up(size, kCacheLine) * kCacheLine;
       }
     }
+    memory_.resize_for_overwrite(bytes + kCacheLine);
   }
 
-  void walk(int64_t first, int64_t end, bool is_beyond_cache, c10::function_ref<void(const Block&)> visit) {
+  void walk(int64_t first, int64_t end, Visit visit) {
+    const std::size_t last = tiling_.depth - 1;
     seek(first);
-    for (int64_t tile = first; tile < end; ++tile, advance()) {
-      const int64_t columns = std::min(tiling_.columns, layout_.sizes[0] - position_[0]);
-      const int64_t rows = std::min(tiling_.rows, layout_.sizes[1] - position_[1]);
-      for (std::size_t k = 0; k < streams_.size(); ++k) {
-        const Patch patch = patch_of(k);
-        streams_[k] = {patch.data, patch.row_stride, tiling_.repeats[k]};
+    for (int64_t block = first; block < end; ++block, advance()) {
+      const auto extent = [&](std::size_t dim) { return std::min(tiling_.steps[dim], layout_.sizes[dim] - position_[dim]); };
+      if (tiling_.down != last) {
+        run(extent(tiling_.down), extent(last), 0, visit);
+        continue;
       }
-      for (Buffer& buffer : buffers_) {
-        pack(buffer, rows, columns);
-      }
-      const auto height = static_cast<std::size_t>(tiling_.joins_rows ? 1 : rows);
-      const auto width = static_cast<std::size_t>(tiling_.joins_rows ? rows * columns : columns);
-      visit({height, width, streams_.data(), is_beyond_cache});
-      for (const Buffer& buffer : buffers_) {
-        if (const std::size_t k = buffer.operand; k < outputs_) {
-          copy_patch(layout_.operands[k].item_size, patch_of(k), packed(buffer, columns), rows, columns);
-        }
-      }
+      const int64_t rest = extent(last) % tiling_.cut;
+      run(extent(last) / tiling_.cut, tiling_.cut, 0, visit);
+      run(1, rest, extent(last) - rest, visit);
     }
   }
 
  private:
-  struct alignas(64) CacheLine {
-    std::byte bytes[64];
-  };
+  static constexpr int64_t kCacheLine = 64;
 
   struct Buffer {
     std::size_t operand;
-    std::unique_ptr<CacheLine[]> lines;
-    // What it holds. A broadcast operand, such as a bias, is the same from tile to tile.
-    const std::byte* source = nullptr;
+    int64_t offset;
+    // What it holds. A broadcast operand, such as a bias, is the same from block to block.
+    std::byte* source = nullptr;
     int64_t rows = 0;
-    int64_t columns = 0;
+    int64_t cut = 0;
   };
 
-  int64_t step(std::size_t dim) const {
-    if (dim >= 2) {
-      return 1;
-    }
-    return dim == 0 ? tiling_.columns : tiling_.rows;
-  }
-
-  void seek(int64_t tile) {
+  void seek(int64_t block) {
     for (std::size_t dim = 0; dim < position_.size(); ++dim) {
-      const int64_t steps = divide_up(layout_.sizes[dim], step(dim));
-      position_[dim] = tile % steps * step(dim);
-      tile /= steps;
+      const int64_t steps = divide_up(layout_.sizes[dim], tiling_.steps[dim]);
+      position_[dim] = block % steps * tiling_.steps[dim];
+      block /= steps;
     }
   }
 
   void advance() {
     for (std::size_t dim = 0; dim < position_.size(); ++dim) {
-      position_[dim] += step(dim);
+      position_[dim] += tiling_.steps[dim];
       if (position_[dim] < layout_.sizes[dim]) {
         return;
       }
@@ -172,41 +126,83 @@ class Walker {
     }
   }
 
-  Patch patch_of(std::size_t k) const {
-    const Layout::Operand& operand = layout_.operands[k];
-    std::byte* data = operand.data;
-    for (std::size_t dim = 0; dim < position_.size(); ++dim) {
-      data += position_[dim] * operand.strides[dim];
+  // `skipped` is how far along the cut dimension the block starts.
+  void run(int64_t rows, int64_t cut, int64_t skipped, Visit visit) {
+    if (rows == 0 || cut == 0) {
+      return;
     }
-    return {data, operand.strides[1], operand.strides[0]};
+    for (std::size_t k = 0; k < streams_.size(); ++k) {
+      const Layout::Operand& operand = layout_.operands[k];
+      std::byte* data = operand.data + (skipped * operand.strides[tiling_.depth - 1]);
+      for (std::size_t dim = 0; dim < position_.size(); ++dim) {
+        data += position_[dim] * operand.strides[dim];
+      }
+      const int64_t row_stride = operand.strides[tiling_.down] * (tiling_.down < tiling_.depth ? tiling_.cut : 1);
+      streams_[k] = {data, row_stride, tiling_.access[k] == Tiling::kRepeated};
+    }
+    for (Buffer& buffer : buffers_) {
+      pack(buffer, rows, cut);
+    }
+    visit({static_cast<std::size_t>(rows), static_cast<std::size_t>(tiling_.inner * cut), streams_.data(),
+           is_beyond_cache_});
+    for (const Buffer& buffer : buffers_) {
+      if (buffer.operand < outputs_) {
+        transfer(buffer);
+      }
+    }
   }
 
-  Patch packed(const Buffer& buffer, int64_t columns) const {
-    const int64_t item_size = layout_.operands[buffer.operand].item_size;
-    return {reinterpret_cast<std::byte*>(buffer.lines.get()), columns * item_size, item_size};
+  int64_t rows_held(std::size_t k, int64_t rows) const {
+    return layout_.operands[k].strides[tiling_.down] == 0 ? 1 : rows;
   }
 
-  void pack(Buffer& buffer, int64_t rows, int64_t columns) {
+  std::byte* start_of(const Buffer& buffer) {
+    const auto padding = -reinterpret_cast<std::uintptr_t>(memory_.data()) % kCacheLine;
+    return memory_.data() + padding + buffer.offset;
+  }
+
+  void pack(Buffer& buffer, int64_t block_rows, int64_t cut) {
     const std::size_t k = buffer.operand;
-    const Patch source = patch_of(k);
-    const Patch target = packed(buffer, columns);
-    const bool holds_it = source.data == buffer.source && rows <= buffer.rows &&
-                          (rows == 1 ? columns <= buffer.columns : columns == buffer.columns);
-    if (k >= outputs_ && !holds_it) {
-      copy_patch(layout_.operands[k].item_size, target, source, rows, columns);
-      buffer.source = source.data;
-      buffer.rows = rows;
-      buffer.columns = columns;
+    const int64_t rows = rows_held(k, block_rows);
+    const bool holds_it = k >= outputs_ && streams_[k].data == buffer.source && rows <= buffer.rows &&
+                          (rows == 1 ? cut <= buffer.cut : cut == buffer.cut);
+    if (!holds_it) {
+      buffer = {k, buffer.offset, streams_[k].data, rows, cut};
     }
-    streams_[k] = {target.data, target.row_stride};
+    if (!holds_it && k >= outputs_) {
+      transfer(buffer);
+    }
+    streams_[k] = {start_of(buffer), rows < block_rows ? 0 : tiling_.inner * cut * layout_.operands[k].item_size};
+  }
+
+  // Into the buffer for an input, and out of it for an output.
+  void transfer(const Buffer& buffer) {
+    const Layout::Operand& operand = layout_.operands[buffer.operand];
+    const bool is_out = buffer.operand < outputs_;
+    c10::SmallVector<Side, 6> box;
+    int64_t adjacent = operand.item_size;
+    const auto add = [&](int64_t size, int64_t stride) {
+      box.push_back({size, is_out ? stride : adjacent, is_out ? adjacent : stride});
+      adjacent *= size;
+    };
+    for (std::size_t dim = 0; dim < tiling_.depth; ++dim) {
+      add(dim + 1 < tiling_.depth ? layout_.sizes[dim] : buffer.cut, operand.strides[dim]);
+    }
+    add(buffer.rows, operand.strides[tiling_.down]);
+    // The fewer patches, the better.
+    std::swap(box[1], *std::ranges::max_element(box.begin() + 1, box.end(), {}, &Side::size));
+    std::byte* packed = start_of(buffer);
+    copy_box(operand.item_size, is_out ? buffer.source : packed, is_out ? packed : buffer.source, box);
   }
 
   const Layout& layout_;
   const Tiling& tiling_;
   std::size_t outputs_;
+  bool is_beyond_cache_;
   Layout::Extents position_;
   c10::SmallVector<Stream, 8> streams_;
   c10::SmallVector<Buffer, 4> buffers_;
+  c10::SmallVector<std::byte, 32768> memory_;
 };
 
 }  // namespace
@@ -237,7 +233,7 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
   const Layout layout(operands, outputs);
   const Tiling tiling(layout, traversal, divide_up(total, threads));
   const auto walk = [&](int64_t first, int64_t end) {
-    Walker(layout, tiling, traversal.outputs).walk(first, end, is_beyond_cache, visit);
+    Walker(layout, tiling, traversal.outputs, is_beyond_cache).walk(first, end, visit);
   };
   if (threads == 1) {
     const DefaultFloatMode mode;

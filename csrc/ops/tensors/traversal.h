@@ -17,8 +17,7 @@ struct Traversal {
   std::int64_t limit = 0;
   // Every block is a single row. This needs a limit.
   bool is_flat = false;
-  // If so, a float32 input that is the same all along a row may come as a repeated stream. Unless blocks are flat, rows
-  // of any length then come as they are.
+  // If so, a float32 input that is the same all along a row may come as a repeated stream.
   bool takes_repeats = false;
 };
 

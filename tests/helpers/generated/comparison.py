@@ -13,8 +13,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from generated.watching import NARROW, Values, record
 
 EPSILON = torch.finfo(torch.float32).eps
-# Our kernels flush what is smaller.
-FLUSHED = 1e-35
+# Stock's sigmoid is 0 where its exponential overflows, and ours is not.
+LOST_BY_STOCK = 1e-35
 # Beyond this, every exponential in a formula has vanished.
 TAIL = 200
 MOST_NOISY_RUNS = 12
@@ -52,7 +52,7 @@ def first_difference(expected, actual, tolerance):
 def formula_tolerance(label, wanted):
     y = wanted.tensor.double().abs()
     epsilon = epsilon_of(wanted.tensor, wanted.x)
-    relative = 8 * epsilon * y.nan_to_num(0, 0) + FLUSHED
+    relative = 8 * epsilon * y.nan_to_num(0, 0) + LOST_BY_STOCK
     if y.numel() != wanted.x.numel():
         return relative
     x = wanted.x.double().abs().reshape(y.shape)

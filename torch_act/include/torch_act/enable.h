@@ -28,6 +28,7 @@ struct Stats {
 
   Settings settings;
   std::size_t kept_bytes = 0;
+  std::size_t most_kept_bytes = 0;  // since the process started
   Counts taken = {};                        // by function
   std::map<std::string, Counts> left = {};  // by function, and then by reason
 };

@@ -8,15 +8,16 @@ import torch
 from torch._C._dynamo.eval_frame import get_eval_frame_callback
 from torch.compiler import is_dynamo_compiling
 from torch.nn import Identity, Module, Sequential
+from torch.utils.weak import WeakIdKeyDictionary
 
 from torch_act._C import only_runs_forward
 from torch_act._formulas.source import file_of
 from torch_act._models import sites
-from torch_act._models.blends import Mixin, can_be_blended
+from torch_act._models.activations import computed_by
 from torch_act._models.find import Obstacles
 from torch_act._models.neighbours import can_be_fused
-from torch_act._models.replace import computed_by
 from torch_act._models.rewriting import ACTIVATION, BATCH_NORM, IDENTITY, NORM, PROJECTION, Roles, Site, rewrite
+from torch_act._models.subclasses import Mixin, can_be_subclassed
 
 _SEQUENTIAL_FORWARD, _SEQUENTIAL_ITER = Sequential.forward, Sequential.__iter__
 _ROLES: dict[type, str] = {
@@ -24,6 +25,10 @@ _ROLES: dict[type, str] = {
     **dict.fromkeys(sites.PROJECTIONS, PROJECTION),
     Identity: IDENTITY,
 }
+
+
+# Fused modules whose roles have yet to be added to their class.
+_UNSEEN = WeakIdKeyDictionary()
 
 
 def _roles_in(module: Module) -> Roles:
@@ -61,7 +66,7 @@ def _fused(forward: FunctionType, roles: dict[str, str]) -> FunctionType:
     return fused
 
 
-class Fused(Mixin):
+class Fused(Mixin, marker="fused"):
     """Takes over eager calls. `forward` is untouched, so graph tools and hooks get the module as it was written."""
 
     _torch_act_sites = sites
@@ -79,8 +84,10 @@ class Fused(Mixin):
             cls._torch_act_forwards = None, None, None
 
     def __setstate__(self, state: Any) -> None:
+        """Its children may still lack their own state, so their roles wait for the next call."""
         super().__setstate__(state)
-        self._torch_act_add_roles()
+        _UNSEEN[self] = True
+        type(self)._torch_act_forwards = None, None, None
 
     def _call_impl(self, /, *arguments: Any, **keywords: Any) -> Any:
         if (
@@ -107,12 +114,15 @@ class Fused(Mixin):
         ):
             if type(forward := inspect.getattr_static(cls, "forward")) is not FunctionType:
                 return self.forward(*arguments, **keywords)
+            for module in list(_UNSEEN):
+                if _UNSEEN.pop(module, False) and isinstance(module, Fused):
+                    module._torch_act_add_roles()
             fused = _fused(forward, cls._torch_act_roles)
             cls._torch_act_forwards = forward, forward.__code__, fused
         return fused(self, *arguments, **keywords)
 
 
 def obstacle_to_fusion(parent: Module, obstacles: Obstacles) -> str | None:
-    if not (isinstance(parent, Fused) or can_be_blended(type(parent))):
+    if not (isinstance(parent, Fused) or can_be_subclassed(type(parent))):
         return "its parent's class has a metaclass, parametrizations or a way of being copied of its own"
     return obstacles.to_new_class.get(id(parent))
