@@ -95,6 +95,11 @@ def by_compiled_model() -> Rows:
         yield [name, figure(1e3 * stock), *(figure(stock / seconds) for seconds in ours)]
 
 
+def by_kind_of_call() -> Rows:
+    for kind, row in results("harmless").items():
+        yield [kind, str(row["taken"]), figure(row["mean"]), figure(row["least"])]
+
+
 def with_peers_errors(row: list[str]) -> list[str]:
     errors = results("accuracy")["worst"].get(row[0].strip("`"), {})
     theirs = (errors.get(peer) for peer in ("eager", "XNNPACK", "ONNX Runtime"))
@@ -120,6 +125,7 @@ if __name__ == "__main__":
             "| ours | relu |": quantized("pytorch"),
             "| ours | uint8 relu |": quantized("copy"),
             "| steps and shape |": by_fused_case(),
+            "| kind |": by_kind_of_call(),
             "| model | stock, ms |": by_model(),
             "| model | compiled, ms |": by_compiled_model(),
         },

@@ -30,8 +30,7 @@ ARM_CPUS = {
 }
 X86_CPUS = {
     "Nehalem": ["portable"],
-    # Hygon's. qemu 7.2 would fail avx2's test: unlike a real CPU, it applies flush-to-zero to float16 results.
-    "Dhyana": ["avx2", *ONLY_TABLES],
+    "Dhyana": ["avx2", *ONLY_TABLES],  # Hygon's
 }
 # Bochs is slow, and these two differ only in their tables, so they share the rest.
 # Nothing runs avx512_bf16: Bochs 2.7 lacks its one instruction.

@@ -81,7 +81,8 @@ void add_module_questions(py::module_& module) {
                                     {"batch_norm_arguments", batch_norm_arguments, METH_O, nullptr},
                                     {}};
   add_functions(module, questions);
-  module.attr("HOOKS") = py::make_tuple(py::handle(made->hooks[0]), py::handle(made->hooks[1]), py::handle(made->hooks[2]), py::handle(made->hooks[3]));
+  module.attr("HOOKS") = py::make_tuple(py::handle(made->hooks[0]), py::handle(made->hooks[1]),
+                                        py::handle(made->hooks[2]), py::handle(made->hooks[3]));
 }
 
 }  // namespace act

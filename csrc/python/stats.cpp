@@ -24,7 +24,8 @@ py::tuple as_tuple(const torch_act::Stats& stats) {
 
 py::tuple stats_in(const py::buffer& ledger) {
   const py::buffer_info bytes = ledger.request();
-  torch_act::Stats stats = read_ledger({static_cast<const std::byte*>(bytes.ptr), static_cast<std::size_t>(bytes.size)});
+  torch_act::Stats stats =
+      read_ledger({static_cast<const std::byte*>(bytes.ptr), static_cast<std::size_t>(bytes.size)});
   name_foreign_kernels(stats);
   return as_tuple(stats);
 }
@@ -75,7 +76,8 @@ void add_stats(py::module_& module) {
       .value("UNSETTLED", Outcome::kUnsettled)
       .value("CHANGED", Outcome::kChanged)
       .value("STEP_BY_STEP", Outcome::kStepByStep);
-  static PyMethodDef counting[] = {fast_function("count_taken", count_taken), fast_function("count_left", count_left), {}};
+  static PyMethodDef counting[] = {
+      fast_function("count_taken", count_taken), fast_function("count_left", count_left), {}};
   add_functions(module, counting);
   module.def("counter_for", counter_for);
   module.def("uncounted", [](const py::function& call) {

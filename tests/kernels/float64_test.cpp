@@ -31,8 +31,16 @@ std::vector<double> inputs() {
     }
   }
   constexpr double kLn2 = std::numbers::ln2;
-  for (const double seam : {0x1p-1022, kLn2 / 4, kLn2 / 2, std::numbers::sqrt2 / 2, 1.0, std::numbers::sqrt2, 2.0, 3.0,
-                            8.0, 8.75, 20.0, 21.16, 38.0, 40.0, 705.0, 709.0, 745.0, 1024 * kLn2, 0x1p52, 0x1p60}) {
+  for (const double seam : {0x1p-1022, kLn2 / 4,
+                            kLn2 / 2,  std::numbers::sqrt2 / 2,
+                            1.0,       std::numbers::sqrt2,
+                            2.0,       3.0,
+                            8.0,       8.75,
+                            20.0,      21.16,
+                            38.0,      40.0,
+                            705.0,     709.0,
+                            745.0,     1024 * kLn2,
+                            0x1p52,    0x1p60}) {
     for (int steps = -4; steps <= 4; ++steps) {
       magnitudes.push_back(std::bit_cast<double>(std::bit_cast<std::int64_t>(seam) + steps));
     }

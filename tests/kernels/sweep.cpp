@@ -95,9 +95,8 @@ class Chunk {
       if (!leaves_range && is_surely_within(worst.error, results[i], truths_[i])) {
         continue;
       }
-      const double error = leaves_range
-                               ? kInfinity
-                               : ulp_error(results[i], truths_[i], kFloat32, inputs_[i] < -1 ? allowance : 0);
+      const double error =
+          leaves_range ? kInfinity : ulp_error(results[i], truths_[i], kFloat32, inputs_[i] < -1 ? allowance : 0);
       if (error > worst.error) {
         worst = {error, inputs_[i]};
       }

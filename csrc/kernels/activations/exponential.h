@@ -22,8 +22,7 @@ inline constexpr double kLargestAlpha = 0x1p60;
 
 // Worst for alpha = 1: 0.94 ULP at -0.395555.
 struct Elu : Activation {
-  static constexpr Traits kTraits{
-      .name = "elu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate};
+  static constexpr Traits kTraits{.name = "elu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate};
   static auto exact(auto x, Params p) { return x < 0 ? gated(p.first, std::expm1(x)) : x; }
   static bool vectorizes(Params p) { return magnitude_within(p.first, 0, kLargestAlpha); }
   static double steepest(Params p, double /*reach*/) { return std::fmax(1, std::fabs(p.first)); }
@@ -51,8 +50,7 @@ struct Elu : Activation {
 // For x/alpha <= 0, e^y - 1 does not magnify the quotient's rounding error.
 // Worst for alpha = 0.7: 2.10 ULP at -0.260961.
 struct Celu : Activation {
-  static constexpr Traits kTraits{
-      .name = "celu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate};
+  static constexpr Traits kTraits{.name = "celu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate};
   static auto exact(auto x, Params p) { return x > 0 || std::isinf(p.first) ? x : p.first * std::expm1(x / p.first); }
   static const char* objection(Params p) { return p.first == 0 ? "alpha must not be zero" : nullptr; }
   static bool vectorizes(Params p) { return p.first >= 0x1p-100 && p.first <= kLargestAlpha; }

@@ -180,9 +180,8 @@ struct LogSigmoid : Activation {
 // mirrors it through the origin.
 // Worst for beta = 1: 2.89 ULP at -3.76374; 3.51 ULP at -3.45491.
 struct Softplus : Activation {
-  static constexpr Traits kTraits{.name = "softplus",
-                                  .parameters = {{"beta", "1"}, {"threshold", "20"}},
-                                  .cost = Cost::kHeavy};
+  static constexpr Traits kTraits{
+      .name = "softplus", .parameters = {{"beta", "1"}, {"threshold", "20"}}, .cost = Cost::kHeavy};
   // Above this threshold the step is lost in float32's rounding.
   static bool jumps(Params p) { return p.second < 15; }
   static auto exact(auto x, Params p) {
@@ -270,8 +269,7 @@ struct Softplus : Activation {
 // the usual ratio of quadratics in e^x, and three roundings fewer.
 // Worst: 2.48 ULP at -15.9438.
 struct Mish : Activation {
-  static constexpr Traits kTraits{
-      .name = "mish", .cost = Cost::kHeavy, .follows_norms = true};
+  static constexpr Traits kTraits{.name = "mish", .cost = Cost::kHeavy, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return gated(x, std::tanh(softplus(x))); }
 
   static auto quotient(auto x, auto e) { return x / (e + (0.5 + 0.25 / (0.5 + e))); }

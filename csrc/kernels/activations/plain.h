@@ -39,8 +39,7 @@ struct Abs : Activation {
 // Half the result is computed, so that the values just under overflow stay finite.
 // Worst: 1.01 ULP at 23.9594.
 struct Exp : Activation {
-  static constexpr Traits kTraits{
-      .name = "exp", .cost = Cost::kModerate, .saves = Saves::kOutput};
+  static constexpr Traits kTraits{.name = "exp", .cost = Cost::kModerate, .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return std::exp(x); }
   static double steepest(Params /*params*/, double reach) { return std::exp(reach); }
 

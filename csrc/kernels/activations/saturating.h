@@ -8,10 +8,8 @@ namespace act::ACT_ISA {
 
 // Worst: 2.59 ULP at 0.520089; 1.37 ULP at 0.0311781.
 struct Tanh : Activation {
-  static constexpr Traits kTraits{.name = "tanh",
-                                  .cost = Cost::kModerate,
-                                  .output_range = OutputRange::kMinusOneToOne,
-                                  .saves = Saves::kOutput};
+  static constexpr Traits kTraits{
+      .name = "tanh", .cost = Cost::kModerate, .output_range = OutputRange::kMinusOneToOne, .saves = Saves::kOutput};
   static auto exact(auto x, Params /*params*/) { return std::tanh(x); }
 
   auto operator()(auto x) const { return tanh(x); }

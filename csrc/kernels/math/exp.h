@@ -150,8 +150,7 @@ V one_plus_exp2(V a, V b) {
 // (1 + e^(rate·x))·2^kBias
 template <int kBias = 0, Precision kPrecision = Precision::kQuick, class V>
 V one_plus_exp(V x, Rate<V> rate) {
-  return detail::exp2_of_product<kPrecision, kBias, 1>(x, V(rate.high),
-                                                              [&](V r) { return fma(x, rate.low, r); });
+  return detail::exp2_of_product<kPrecision, kBias, 1>(x, V(rate.high), [&](V r) { return fma(x, rate.low, r); });
 }
 
 // Below this, e^x - 1 rounds to -1.

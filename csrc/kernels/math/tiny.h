@@ -53,7 +53,7 @@ struct Tail {
   bool contains_any(auto... x) const {
     V farthest = edge;
     ((farthest = kSide == Side::kLeft ? at_most(farthest, x) : at_least(farthest, outward(x))), ...);
-    return any(bit_cast<Mask>(farthest != edge));
+    return differ(farthest, V(edge));
   }
 };
 

@@ -21,6 +21,9 @@ inline Vec64 at_most(Vec64 x, Vec64 bound) { return _mm512_min_pd(bound.raw, x.r
 
 inline bool any(Mask mask) { return _mm512_movepi32_mask(bit_cast<__m512i>(mask)) != 0; }
 
+inline bool differ(Vec a, Vec b) { return _mm512_cmpneq_ps_mask(a.raw, b.raw) != 0; }
+inline bool differ(Vec64 a, Vec64 b) { return _mm512_cmpneq_pd_mask(a.raw, b.raw) != 0; }
+
 inline Vec sqrt(Vec x) { return _mm512_sqrt_ps(x.raw); }
 inline Vec64 sqrt(Vec64 x) { return _mm512_sqrt_pd(x.raw); }
 inline Vec round_to_even(Vec x) { return _mm512_roundscale_ps(x.raw, kQuietlyToNearest); }
@@ -63,12 +66,11 @@ inline void store_truncated(BFloat16* to, Pair x) {
 }
 
 #ifdef __AVX512BF16__
-// The instruction takes a subnormal for zero.
-inline bool try_to_store(BFloat16* to, Pair x) {
-  constexpr int kSubnormal = 0x20;
-  write(to, _mm512_cvtne2ps_pbh(x.high.raw, x.low.raw));
-  return _kortestz_mask16_u8(_mm512_fpclass_ps_mask(x.low.raw, kSubnormal),
-                             _mm512_fpclass_ps_mask(x.high.raw, kSubnormal)) != 0;
+// The instruction takes a subnormal for zero, so any zero is in doubt.
+inline bool try_to_store(SeldomZeroBFloat16* to, Pair x) {
+  const auto rounded = bit_cast<__m512i>(_mm512_cvtne2ps_pbh(x.high.raw, x.low.raw));
+  write(to, rounded);
+  return _mm512_testn_epi16_mask(rounded, _mm512_set1_epi16(0x7fff)) == 0;
 }
 #endif
 

@@ -8,6 +8,12 @@ namespace act::ACT_ISA {
 inline Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
 inline Vec64 clamp(Vec64 x, Vec64 low, Vec64 high) { return at_most(at_least(x, low), high); }
 
+// In some lane. A template, so that an instruction set's own form wins over it.
+template <class V>
+bool differ(V a, V b) {
+  return any(bit_cast<Mask>(a != b));
+}
+
 // Only float32 formulas are cut into pieces.
 template <class V>
 inline constexpr bool kUsesPieces = kHasTables && kIsFloat32<V>;
@@ -32,8 +38,12 @@ inline void store(float* to, Pair x) {
 // come from bfloat16 or from arithmetic.
 inline void store(BFloat16* to, Pair x) {
   const auto round = [](Vec value) { return from_bits(bits(value) + 0x7fff + (bits(value) >> 16 & 1)); };
+  store_truncated(to, {round(x.low), round(x.high)});
+}
+
+inline void store(SeldomZeroBFloat16* to, Pair x) {
   if (!try_to_store(to, x)) [[unlikely]] {
-    store_truncated(to, {round(x.low), round(x.high)});
+    store(reinterpret_cast<BFloat16*>(to), x);
   }
 }
 

@@ -126,8 +126,9 @@ struct PairOf {
 
 using Pair = PairOf<Vec>;
 
-// A bfloat16 output that allows a cheaper store, since no value needs rounding.
+// bfloat16 outputs that allow a cheaper store: no value needs rounding, or few are zero.
 enum class ExactBFloat16 : std::uint16_t {};
+enum class SeldomZeroBFloat16 : std::uint16_t {};
 
 inline constexpr std::size_t kPairLanes = 2 * kLanes;
 

@@ -8,6 +8,11 @@
 
 namespace act::ACT_ISA {
 
+template <class F>
+using BFloat16Result =
+    std::conditional_t<F::kTraits.never_rounds, ExactBFloat16,
+                       std::conditional_t<F::kTraits.cost == Cost::kMemoryBound, BFloat16, SeldomZeroBFloat16>>;
+
 template <class T, class = Activations>
 class FloatUnit;
 
@@ -21,7 +26,7 @@ class FloatUnit<T, List<Functions...>> {
 
   template <class F>
   static void forward(const Block& block, Params params) {
-    using Result = std::conditional_t<kIsBFloat16 && F::kTraits.never_rounds, ExactBFloat16, T>;
+    using Result = std::conditional_t<kIsBFloat16, BFloat16Result<F>, T>;
     with_formula<F, V>(params, [&]<class Formula>(Formula formula) {
       if constexpr (F::kTraits.cost == Cost::kMemoryBound) {
         map<Result, T>(block, MemoryBound<Formula>{formula});

@@ -25,8 +25,9 @@ struct Plan {
 
 // Note [A switch between two passes]
 // A checkpoint pairs the saved tensors of its two passes by their order alone, and our nodes save other tensors than
-// stock's. So wherever hooks could be a checkpoint's, a node first saves a token, whose shape names the operator. If the
-// passes have run different code, for whatever reason, the checkpoint finds that the shapes differ and raises its error.
+// stock's. So wherever hooks could be a checkpoint's, a node first saves a token, whose shape names the operator. If
+// the passes have run different code, for whatever reason, the checkpoint finds that the shapes differ and raises its
+// error.
 std::array<std::int64_t, 2> token_shape(const Plan& plan) { return {0, plan.counter}; }
 
 void delete_plan(void* plan) { delete static_cast<Plan*>(plan); }

@@ -120,7 +120,8 @@ void count_call(const Call& call, bool is_taken) {
   }
   std::optional<Outcome> outcome = is_taken ? std::optional(Outcome::kTaken) : std::nullopt;
   if (!outcome) {
-    for_each_tensor(call.arguments(), [&](const at::Tensor& tensor) { outcome = outcome ? outcome : why_left(tensor); });
+    for_each_tensor(call.arguments(),
+                    [&](const at::Tensor& tensor) { outcome = outcome ? outcome : why_left(tensor); });
   }
   count(call.op().counter, outcome.value_or(Outcome::kUnusualArguments));
 }

@@ -1,4 +1,5 @@
-// What this process has done, for `stats`: which calls ran our kernels, why others did not, and the memory that it keeps.
+// What this process has done, for `stats`: which calls ran our kernels, why others did not, and the memory that it
+// keeps.
 //
 // It is one block of plain memory, which may be a mapped file. Another process can then read it, however this one ends.
 #pragma once

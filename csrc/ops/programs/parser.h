@@ -3,8 +3,9 @@
 // In a chain, such as "add;gelu(tanh);mul(0.5);sum(1,0)", each step takes the result before it, and a binary step
 // without an argument takes the next operand too. Saved graphs hold that, so every later release must read it.
 //
-// In a formula, such as "mul<t0,t1>;elu(n0)<s0>;sub_<s1,n1>", each step names its sources: the tensors t, or c where converted, the results
-// s of earlier steps, and the numbers n that come with the call. An underscore marks a step that was written in place.
+// In a formula, such as "mul<t0,t1>;elu(n0)<s0>;sub_<s1,n1>", each step names its sources: the tensors t, or c where
+// converted, the results s of earlier steps, and the numbers n that come with the call. An underscore marks a step that
+// was written in place.
 #pragma once
 
 #include "kernels/programs/program.h"

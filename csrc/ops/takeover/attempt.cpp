@@ -49,7 +49,8 @@ class Recorded {
   Recorded(const Operator& op, bool is_backward) {
     if (auto callbacks = at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION)) [[unlikely]] {
       record_ = std::make_unique<at::RecordFunction>(std::move(*callbacks));
-      record_->before(c10::str("act::", name_of(is_backward ? op.backward_counter : op.counter)).c_str(), c10::ArrayRef<const c10::IValue>());
+      record_->before(c10::str("act::", name_of(is_backward ? op.backward_counter : op.counter)).c_str(),
+                      c10::ArrayRef<const c10::IValue>());
     }
   }
 

@@ -30,8 +30,8 @@ template <Level kLevel, class Result, class... Args>
 class HookBody {
  public:
   [[gnu::noinline]] static Result call(const AtenOverload& overload, c10::DispatchKeySet keys, Args... args) {
-    const bool is_of_interest =
-        switches::takeover != Takeover::kNone && !StockOnly::is_active() && overload.suits_dtype(kLevel, std::get<0>(std::tie(args...)));
+    const bool is_of_interest = switches::takeover != Takeover::kNone && !StockOnly::is_active() &&
+                                overload.suits_dtype(kLevel, std::get<0>(std::tie(args...)));
     return is_of_interest ? intercept(overload, keys, args...) : pass_on(overload, keys, args...);
   }
 

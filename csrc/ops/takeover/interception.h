@@ -23,7 +23,9 @@ struct AtenOverload {
   // Where another library has registered a kernel that runs in the place of ours.
   std::optional<std::string> foreign_origin() const;
 
-  Counter counter_of(const Operator& op) const { return rule.kind == Rule::kBackward ? op.backward_counter : op.counter; }
+  Counter counter_of(const Operator& op) const {
+    return rule.kind == Rule::kBackward ? op.backward_counter : op.counter;
+  }
 
   // If not, the call is counted at the last hook that it will reach.
   bool suits_dtype(Level level, const at::Tensor& self) const {

@@ -15,7 +15,7 @@ struct Translation {
   Outcome objection = Outcome::kUnusualArguments;  // if there is no translation
   bool is_from_output = false;
   std::optional<Strides> strides = {};  // if stock lays its result out otherwise than our operator
-  at::Tensor made = {};  // an argument that the caller does not hold
+  at::Tensor made = {};                 // an argument that the caller does not hold
 
   bool use(const auto&... values) {
     others.add(values...);

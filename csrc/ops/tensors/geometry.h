@@ -16,7 +16,9 @@ struct Geometry {
   // As clone() or a conversion lays it out.
   Geometry copied() const;
 
-  static Geometry of(const at::TensorBase& tensor) { return {at::DimVector(tensor.sizes()), at::DimVector(tensor.strides())}; }
+  static Geometry of(const at::TensorBase& tensor) {
+    return {at::DimVector(tensor.sizes()), at::DimVector(tensor.strides())};
+  }
   static Geometry contiguous(c10::IntArrayRef sizes);
   // As TensorIterator lays it out. A Python number is an operand without dimensions.
   static Geometry of_result(c10::ArrayRef<const Geometry*> operands);

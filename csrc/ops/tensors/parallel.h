@@ -61,7 +61,9 @@ using OneThread = ThreadMark<struct OneThreadTag>;
 
 inline std::int64_t threads_for(std::int64_t elements, std::int64_t least_per_thread) {
   constexpr std::int64_t kAtensGrain = 32768;
-  return elements <= kAtensGrain || OneThread::is_active() ? 1 : std::clamp<std::int64_t>(elements / least_per_thread, 1, at::get_num_threads());
+  return elements <= kAtensGrain || OneThread::is_active()
+             ? 1
+             : std::clamp<std::int64_t>(elements / least_per_thread, 1, at::get_num_threads());
 }
 
 // Calls body(first, end) on parts of [0, count) that are at least `grain` long. See Note [The caller's float mode].

@@ -85,7 +85,9 @@ class Walker {
     const std::size_t last = tiling_.depth - 1;
     seek(first);
     for (int64_t block = first; block < end; ++block, advance()) {
-      const auto extent = [&](std::size_t dim) { return std::min(tiling_.steps[dim], layout_.sizes[dim] - position_[dim]); };
+      const auto extent = [&](std::size_t dim) {
+        return std::min(tiling_.steps[dim], layout_.sizes[dim] - position_[dim]);
+      };
       if (tiling_.down != last) {
         run(extent(tiling_.down), extent(last), 0, visit);
         continue;
