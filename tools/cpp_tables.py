@@ -52,8 +52,8 @@ def stock_functions() -> str:
 def _rule_row(name: str, aten: Aten) -> str:
     overloads = ", ".join(f"at::_ops::{overload}" for overload in aten.overloads.split())
     translate = aten.translate if aten.translate == "nullptr" else f"translate::{aten.translate}"
-    training = "" if aten.serves_training else ", /*serves_training=*/false"
-    return f'take<{overloads}>({{Rule::{aten.kind}, "{name}", {translate}{training}}})'
+    scope = "" if aten.scope == "kKernels" else f", Rule::{aten.scope}"
+    return f'take<{overloads}>({{Rule::{aten.kind}, "{name}", {translate}{scope}}})'
 
 
 def takeover_rules() -> str:

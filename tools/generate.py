@@ -149,7 +149,7 @@ def outputs() -> dict[Path, str]:
     all_functions = each_form(records, templates.function, templates.function_in_place)
     all_functions += each_form(ROWS, row_templates.function, row_templates.function_in_place)
     layers = each_form(with_layers, templates.layer)
-    layers += each_form((record for record in ROWS if record.layer and record.name in SOFTMAXES), row_templates.layer)
+    layers += each_form((row for row in ROWS if row.name in SOFTMAXES or row.layer_parameters), row_templates.layer)
     functional, nn, quantized = PACKAGE / "functional.py", PACKAGE / "nn.py", PACKAGE / "quantized"
     modules = {
         "_conversion": (quantized / "_conversion.py").read_text(),

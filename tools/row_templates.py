@@ -1,5 +1,6 @@
 """The Python source of a function of a row, in each of its forms."""
 
+import inspect
 import re
 
 import torch
@@ -62,14 +63,14 @@ def _arguments(record: Record) -> str:
 
 def _with_its_own_arguments(record: Record) -> str:
     name, arguments = record.name, _arguments(record)
-    (weight,) = [each.name for each in ALONG_ROWS[name] if python_type(each).startswith("Tensor")] or [None]
-    is_weight_served = f' and ({weight} is None or served_if_narrow("{name}", {weight}))' if weight else ""
+    tensors = [each.name for each in ALONG_ROWS[name] if python_type(each).startswith("Tensor")]
+    are_served = "".join(f' and ({each} is None or served_if_narrow("{name}", {each}))' for each in tensors)
     return f"""
 def {name}(input: Tensor, {_declarations(record)}, inplace: bool = False) -> Tensor:
     {record.doc!r}
-    if not is_scripting() and direct_if_narrow(input, {weight}):
+    if not is_scripting() and {" and ".join(f"direct_if_narrow(input, {each})" for each in tensors or [None])}:
         return _C.{name}(input, {arguments}, inplace)
-    if served_if_narrow("{name}", input){is_weight_served}:
+    if served_if_narrow("{name}", input){are_served}:
         if inplace:
             return _act.{name}_(input, {arguments})
         return _act.{name}(input, {arguments})
@@ -92,8 +93,31 @@ def {record.name}_(input: Tensor, {declarations}) -> Tensor:
 """
 
 
+def _norm_layer(record: Record) -> str:
+    declarations = (
+        f"{record.layer_parameters}, device: torch.device | str | None = None, dtype: torch.dtype | None = None"
+    )
+    names = ", ".join(re.findall(r"(\w+):", declarations))
+    (_, x) = inspect.signature(getattr(torch.nn, str(record.layer)).forward).parameters
+    arguments = re.sub(r"\w+", r"self.\g<0>", _arguments(record)).replace(
+        "self.normalized_shape", "list(self.normalized_shape)"
+    )
+    return f"""
+class {record.layer}(_Inplace, torch.nn.{record.layer}):
+    \"""{record.doc}\"""
+
+    def __init__(self, {declarations}, inplace: bool = False) -> None:
+        torch.nn.{record.layer}.__init__(self, {names})
+        self.inplace = inplace
+
+    def forward(self, {x}: Tensor) -> Tensor:
+        return functional.{record.name}({x}, {arguments}, self.inplace)
+"""
+
+
 def layer(record: Record) -> str:
-    """One with other arguments than `dim` may own a weight, and is written by hand."""
+    if record.name not in SOFTMAXES:
+        return _norm_layer(record)
     bases = f"_Inplace, torch.nn.{record.layer}" if record.namesake else "_Inplace"
     set_up = f"torch.nn.{record.layer}.__init__(self, dim)" if record.namesake else "super().__init__(); self.dim = dim"
     return f"""

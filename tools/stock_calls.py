@@ -65,6 +65,56 @@ def _batch_norm(_: random.Random, x: Tensor) -> Callable[[], Tensor]:
     return partial(F.batch_norm, x, *(torch.rand(4, x.size(1), dtype=x.dtype) + 0.5))
 
 
+def _weight_and_bias(rng: random.Random, shape: list[int], x: Tensor) -> list[Tensor | None]:
+    dtype = rng.choice([x.dtype, x.dtype, torch.float32]) if x.itemsize == 2 else x.dtype
+    return [rng.choice([None, *torch.randn(3, *shape, dtype=dtype)]) for _ in range(2)]
+
+
+def _layer_norm(rng: random.Random, x: Tensor) -> Callable[[], Tensor]:
+    shape = [*x.shape[-rng.choice([1, 1, 1, 2]) :]]
+    return partial(F.layer_norm, x, shape, *_weight_and_bias(rng, shape, x))
+
+
+def _group_norm(rng: random.Random, x: Tensor) -> Callable[[], Tensor]:
+    groups = rng.choice([count for count in (*range(1, 33), x.size(1)) if x.size(1) % count == 0])
+    return partial(torch.group_norm, x, groups, *_weight_and_bias(rng, [x.size(1)], x))
+
+
+def _instance_norm(rng: random.Random, x: Tensor) -> Callable[[], Tensor]:
+    if math.prod(x.shape[2:]) == 1:
+        return _group_norm(rng, x)
+    return partial(F.instance_norm, x, None, None, *_weight_and_bias(rng, [x.size(1)], x))
+
+
+def _pooling(rng: random.Random, x: Tensor) -> Callable[[], Tensor]:
+    window = [min(size, rng.choice([1, 2, 2, 3, 3, 5, 7, 17])) for size in x.shape[-2:]]
+    stride = rng.choice([window, [1, 1], [2, 2], [3, 1]])
+    padding, rounds_up = [rng.randint(0, size // 2) for size in window], rng.random() < 0.3
+    if rng.random() < 0.5:
+        return partial(
+            F.avg_pool2d, x, window, stride, padding, rounds_up, rng.random() < 0.5, rng.choice([None, None, 3])
+        )
+    dilation = [
+        rng.choice([1, 1, 2]) if 2 * each <= size else 1 for each, size in zip(window, x.shape[-2:], strict=True)
+    ]
+    return partial(torch.max_pool2d, x, window, stride, padding, dilation, rounds_up)
+
+
+def _product(rng: random.Random, x: Tensor) -> Callable[[], Tensor]:
+    """Its widths are mostly those of models, so of `x` it takes only the dtype."""
+    widths = 32, 64, 96, 100, 256, 384, 576, 1280
+    terms, columns, length = rng.choice(widths), rng.choice([*widths, 4099]), rng.choice([5, 8, 16, 37, 64, 197, 300])
+    dtype = torch.float32 if x.itemsize > 2 else torch.float64
+    bias = rng.choice([None, torch.randn(columns, dtype=dtype)])
+    weight = _laid_out(rng, [columns, terms], dtype).mul(0.5 / terms**0.5)
+    if rng.random() < 0.3:
+        image = _laid_out(rng, [rng.choice([1, 2]), terms, rng.choice([1, 3]), length], dtype)
+        return partial(F.conv2d, image, weight[:, :, None, None], bias)
+    if rng.random() < 0.2:
+        weight = torch.cat([weight, weight], 1)[:, :terms]
+    return partial(F.linear, _laid_out(rng, [*rng.choice([[], [2]]), length, terms], dtype), weight, bias)
+
+
 # Each with the numbers of dimensions that it takes.
 KINDS = {
     "unary": (_unary, (1, 2, 3, 4, 5)),
@@ -73,6 +123,11 @@ KINDS = {
     "softmax": (_softmax, (1, 2, 3, 4)),
     "rms_norm": (_rms_norm, (2, 3, 4, 5)),
     "batch_norm": (_batch_norm, (2, 3, 4, 4, 5)),
+    "layer_norm": (_layer_norm, (2, 3, 4)),
+    "group_norm": (_group_norm, (2, 3, 4, 4, 4, 5)),
+    "instance_norm": (_instance_norm, (3, 4, 4, 5)),
+    "pooling": (_pooling, (3, 4, 4, 4)),
+    "product": (_product, (1,)),
 }
 
 

@@ -105,6 +105,7 @@ def layers_with_state() -> nn.ModuleList:
 
 def every_layer() -> nn.ModuleList:
     required: dict[str, tuple[float, ...]] = {"Threshold": (0.5, -2.0), "Pow": (3.0,), "RMSNorm": (6,)}
+    required |= {"LayerNorm": (6,), "GroupNorm": (2, 4)}
     required |= dict.fromkeys(("Softmax", "LogSoftmax", "Softmin"), (1,))
     floats = [getattr(torch_act.nn, name)(*required.get(name, ())) for name in torch_act.nn.__all__]
     irregular: dict[str, tuple[float, ...]] = {"ReLU6": (), "Softmax": (1,)}

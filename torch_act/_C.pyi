@@ -4,7 +4,9 @@ from typing import TypeAlias, TypeVar
 
 from torch import Tensor, dtype
 
-_Stats: TypeAlias = tuple[tuple[bool, bool, bool, int], int, int, dict[str, int], dict[str, dict[str, int]]]
+_Stats: TypeAlias = tuple[
+    tuple[bool, bool, bool, int, bool | None], int, int, dict[str, int], dict[str, dict[str, int]]
+]
 _T = TypeVar("_T")
 
 HOOKS: tuple[str, ...]
@@ -21,11 +23,11 @@ def use_isa(name: str) -> None: ...
 def available_isas() -> list[str]: ...
 def built_isas() -> list[str]: ...
 def functions() -> list[tuple[str, list[tuple[str, str | None, tuple[str, ...]]], str | None]]: ...
-def kernel_isa(function: str, dtype: dtype) -> str | None: ...
+def kernel_isa(function: str, dtype: dtype, is_along_rows: bool) -> str | None: ...
 def table_cache_stats() -> tuple[int, int]: ...
 def check_chain(program: str) -> None: ...
 def jumps(step: str) -> bool: ...
-def enable(kernels: bool, keep_memory: bool, training: bool, max_kept_bytes: int) -> None: ...
+def enable(kernels: bool, keep_memory: bool, training: bool, max_kept_bytes: int, matmul: bool | None) -> None: ...
 def disable() -> None: ...
 def empty_cache() -> None: ...
 def stats(reset: bool) -> _Stats: ...
@@ -37,6 +39,7 @@ def count_taken(*counters: int) -> None: ...
 def count_left(counter: int, reason: Reason, *arguments: object) -> None: ...
 def uncounted(call: Callable[[], _T]) -> _T: ...
 def takes_over() -> bool: ...
+def blas_is_narrow() -> bool: ...
 def is_enabled() -> bool: ...
 def aten_names() -> list[str]: ...
 def is_autograd_native() -> bool: ...
@@ -55,6 +58,18 @@ def batch_norm_arguments(module: object) -> tuple[Tensor, Tensor, Tensor | None,
 def kind_of(tensor: object) -> int: ...
 
 # Begin the direct calls, written by `make generate`.
+def _avg_pool2d(
+    self: Tensor,
+    kernel_size: list[int],
+    stride: list[int],
+    padding: list[int],
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor_override: int | None,
+    inplace: bool,
+    out: Tensor | None = None,
+    /,
+) -> Tensor: ...
 def _batch_norm(
     self: Tensor,
     mean: Tensor,
@@ -90,12 +105,32 @@ def _chain(
     out: Tensor | None = None,
     /,
 ) -> Tensor: ...
+def _conv2d(
+    self: Tensor, other: Tensor, addend: Tensor | None, inplace: bool, out: Tensor | None = None, /
+) -> Tensor: ...
 def _formula(
     self: Tensor,
     program: str,
     operands: list[Tensor],
     numbers: list[float],
     dtype: dtype,
+    inplace: bool,
+    out: Tensor | None = None,
+    /,
+) -> Tensor: ...
+def _instance_norm(
+    self: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float, inplace: bool, out: Tensor | None = None, /
+) -> Tensor: ...
+def _matmul(
+    self: Tensor, other: Tensor, addend: Tensor | None, inplace: bool, out: Tensor | None = None, /
+) -> Tensor: ...
+def _max_pool2d(
+    self: Tensor,
+    kernel_size: list[int],
+    stride: list[int],
+    padding: list[int],
+    dilation: list[int],
+    ceil_mode: bool,
     inplace: bool,
     out: Tensor | None = None,
     /,
@@ -293,6 +328,16 @@ def gelu_quantized(
     /,
 ) -> Tensor: ...
 def glu(self: Tensor, dim: int, inplace: bool, out: Tensor | None = None, /) -> Tensor: ...
+def group_norm(
+    self: Tensor,
+    num_groups: int,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    eps: float,
+    inplace: bool,
+    out: Tensor | None = None,
+    /,
+) -> Tensor: ...
 def hardshrink(self: Tensor, lambd: float, inplace: bool, out: Tensor | None = None, /) -> Tensor: ...
 def hardshrink_quantized(
     self: Tensor,
@@ -362,6 +407,16 @@ def identity_quantized(
     output_min: int | None,
     output_max: int | None,
     output_dtype: dtype | None,
+    inplace: bool,
+    out: Tensor | None = None,
+    /,
+) -> Tensor: ...
+def layer_norm(
+    self: Tensor,
+    normalized_shape: list[int],
+    weight: Tensor | None,
+    bias: Tensor | None,
+    eps: float,
     inplace: bool,
     out: Tensor | None = None,
     /,

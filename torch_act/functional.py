@@ -47,6 +47,8 @@ __all__ = [
     "gelu",
     "gelu_",
     "glu",
+    "group_norm",
+    "group_norm_",
     "hardshrink",
     "hardshrink_",
     "hardsigmoid",
@@ -57,6 +59,8 @@ __all__ = [
     "hardtanh_",
     "identity",
     "identity_",
+    "layer_norm",
+    "layer_norm_",
     "leaky_relu",
     "leaky_relu_",
     "log",
@@ -1008,6 +1012,68 @@ def rms_norm_(
 ) -> Tensor:
     """`rms_norm` in place."""
     return rms_norm(input, normalized_shape, weight, eps, inplace=True)
+
+
+def layer_norm(
+    input: Tensor,
+    normalized_shape: list[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-05,
+    inplace: bool = False,
+) -> Tensor:
+    """(x - mean) / √(variance + eps)·weight + bias, over the last dimensions, of `normalized_shape`."""
+    if not is_scripting() and direct_if_narrow(input, weight) and direct_if_narrow(input, bias):
+        return _C.layer_norm(input, normalized_shape, weight, bias, eps, inplace)
+    if (
+        served_if_narrow("layer_norm", input)
+        and (weight is None or served_if_narrow("layer_norm", weight))
+        and (bias is None or served_if_narrow("layer_norm", bias))
+    ):
+        if inplace:
+            return _act.layer_norm_(input, normalized_shape, weight, bias, eps)
+        return _act.layer_norm(input, normalized_shape, weight, bias, eps)
+    return deliver(input, F.layer_norm(source(input, inplace), normalized_shape, weight, bias, eps), inplace)
+
+
+def layer_norm_(
+    input: Tensor,
+    normalized_shape: list[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-05,
+) -> Tensor:
+    """`layer_norm` in place."""
+    return layer_norm(input, normalized_shape, weight, bias, eps, inplace=True)
+
+
+def group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-05,
+    inplace: bool = False,
+) -> Tensor:
+    """(x - mean) / √(variance + eps)·weight + bias, over each of a sample's `num_groups` groups of channels."""
+    if not is_scripting() and direct_if_narrow(input, weight) and direct_if_narrow(input, bias):
+        return _C.group_norm(input, num_groups, weight, bias, eps, inplace)
+    if (
+        served_if_narrow("group_norm", input)
+        and (weight is None or served_if_narrow("group_norm", weight))
+        and (bias is None or served_if_narrow("group_norm", bias))
+    ):
+        if inplace:
+            return _act.group_norm_(input, num_groups, weight, bias, eps)
+        return _act.group_norm(input, num_groups, weight, bias, eps)
+    return deliver(input, F.group_norm(source(input, inplace), num_groups, weight, bias, eps), inplace)
+
+
+def group_norm_(
+    input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-05
+) -> Tensor:
+    """`group_norm` in place."""
+    return group_norm(input, num_groups, weight, bias, eps, inplace=True)
 
 
 # End the regular members.

@@ -23,10 +23,12 @@ __all__ = [
     "Erf",
     "Exp",
     "Expm1",
+    "GroupNorm",
     "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
+    "LayerNorm",
     "LeakyReLU",
     "Log",
     "Log1p",
@@ -162,23 +164,28 @@ class Softmax2d(_Inplace, torch.nn.Softmax2d):
         return functional.softmax(input, -3, inplace=self.inplace)
 
 
-class RMSNorm(_Inplace, torch.nn.RMSNorm):
-    """x / √(mean(x²) + eps)·weight, where the mean is over the last dimensions, of `normalized_shape`."""
+class GroupNorm(_Inplace, torch.nn.GroupNorm):
+    """(x - mean) / √(variance + eps)·weight + bias, over each of a sample's `num_groups` groups of channels."""
 
     def __init__(
         self,
-        normalized_shape: int | list[int] | torch.Size,
-        eps: float | None = None,
-        elementwise_affine: bool = True,
+        num_groups: int,
+        num_channels: int,
+        eps: float = 1e-5,
+        affine: bool = True,
         device: torch.device | str | None = None,
         dtype: torch.dtype | None = None,
         inplace: bool = False,
+        *,
+        bias: bool = True,
     ) -> None:
-        torch.nn.RMSNorm.__init__(self, normalized_shape, eps, elementwise_affine, device, dtype)
+        torch.nn.GroupNorm.__init__(self, num_groups, num_channels, eps, affine, device, dtype)
         self.inplace = inplace
+        if not bias:  # older releases of torch lack the argument
+            self.register_parameter("bias", None)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return functional.rms_norm(x, list(self.normalized_shape), self.weight, self.eps, self.inplace)
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.group_norm(input, self.num_groups, self.weight, self.bias, self.eps, self.inplace)
 
 
 # Begin the regular members, written by `make generate`.
@@ -534,6 +541,45 @@ class Softmin(_Inplace, torch.nn.Softmin):
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.softmin(input, self.dim, _stacklevel=5, inplace=self.inplace)
+
+
+class RMSNorm(_Inplace, torch.nn.RMSNorm):
+    """x / √(mean(x²) + eps)·weight, where the mean is over the last dimensions, of `normalized_shape`."""
+
+    def __init__(
+        self,
+        normalized_shape: int | list[int] | torch.Size,
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
+        inplace: bool = False,
+    ) -> None:
+        torch.nn.RMSNorm.__init__(self, normalized_shape, eps, elementwise_affine, device, dtype)
+        self.inplace = inplace
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.rms_norm(x, list(self.normalized_shape), self.weight, self.eps, self.inplace)
+
+
+class LayerNorm(_Inplace, torch.nn.LayerNorm):
+    """(x - mean) / √(variance + eps)·weight + bias, over the last dimensions, of `normalized_shape`."""
+
+    def __init__(
+        self,
+        normalized_shape: int | list[int] | torch.Size,
+        eps: float = 1e-5,
+        elementwise_affine: bool = True,
+        bias: bool = True,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
+        inplace: bool = False,
+    ) -> None:
+        torch.nn.LayerNorm.__init__(self, normalized_shape, eps, elementwise_affine, bias, device, dtype)
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.layer_norm(input, list(self.normalized_shape), self.weight, self.bias, self.eps, self.inplace)
 
 
 # End the regular members.

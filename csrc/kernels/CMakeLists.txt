@@ -19,7 +19,7 @@ set_source_files_properties(runtime/catalog.cpp PROPERTIES COMPILE_DEFINITIONS "
 function(act_add_isa isa header vector_bytes)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "FLAGS;UNITS")
   if(NOT arg_UNITS)
-    set(arg_UNITS float32 float16 bfloat16 float64 tables steps rows fused)
+    set(arg_UNITS float32 float16 bfloat16 float64 tables steps rows groups pooling fused)
   endif()
   list(TRANSFORM arg_UNITS REPLACE ".+" "units/\\0.cpp")
   add_library(act_${isa} OBJECT ${arg_UNITS})

@@ -64,8 +64,8 @@ PYBIND11_MODULE(_C, module) {
     return names;
   });
   module.def("functions", describe_functions);
-  module.def("kernel_isa", [](const std::string& function, at::ScalarType dtype) -> const char* {
-    if (act::row_kernel(function, act::kFloat32) != nullptr) {
+  module.def("kernel_isa", [](const std::string& function, at::ScalarType dtype, bool is_along_rows) -> const char* {
+    if (is_along_rows) {
       const auto codes = act::code_type(dtype);
       const bool is_served =
           act::has_float_kernel(dtype) || (function == "softmax" && codes && act::size_of(*codes) == 1);

@@ -17,8 +17,8 @@ namespace {
 namespace py = pybind11;
 
 py::tuple as_tuple(const torch_act::Stats& stats) {
-  const auto& [kernels, keep_memory, training, max_kept_bytes] = stats.settings;
-  return py::make_tuple(py::make_tuple(kernels, keep_memory, training, max_kept_bytes), stats.kept_bytes,
+  const auto& [kernels, keep_memory, training, max_kept_bytes, matmul] = stats.settings;
+  return py::make_tuple(py::make_tuple(kernels, keep_memory, training, max_kept_bytes, matmul), stats.kept_bytes,
                         stats.most_kept_bytes, stats.taken, stats.left);
 }
 

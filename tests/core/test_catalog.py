@@ -74,7 +74,7 @@ def test_enable_takes_each_activation_that_has_an_operator_in_torch(case):
 @pytest.mark.parametrize("name", ALONG_ROWS)
 @torch.no_grad()
 def test_optimize_replaces_each_layer_along_rows(name):
-    layer = getattr(nn, RECORDS[name].layer)(-1 if name in SOFTMAXES else 9)
+    layer = getattr(nn, RECORDS[name].layer)(*[-1] if name in SOFTMAXES else [3, 9] if name == "group_norm" else [9])
     assert our_operators_run_by(lambda: torch_act.optimize(layer)(values(4, 9))) == [f"act::{name}"]
 
 

@@ -100,7 +100,13 @@ def check_glu_gathers_only_the_dimension_that_it_halves(mesh):
 def check_rows_are_gathered_only_if_they_are_split(mesh):
     x, weight = values(4, 6), values(6)
     calls = [(name, (dim,), ()) for name in ("softmax", "log_softmax", "softmin") for dim in (1, -1)]
-    for name, arguments, weights in [*calls, ("rms_norm", ([6],), ()), ("rms_norm", ([6],), (weight,))]:
+    for name, arguments, weights in [
+        *calls,
+        ("rms_norm", ([6],), ()),
+        ("rms_norm", ([6],), (weight,)),
+        ("layer_norm", ([6],), (weight, weight)),
+        ("group_norm", (1,), ()),
+    ]:
         operator, overwrite = getattr(act, name), getattr(act, name + "_")
         expected = operator(x, *arguments, *weights)
         rest = *arguments, *(spread(each, mesh, Replicate()) for each in weights)

@@ -2,7 +2,7 @@ foreach(program kernel_test sweep)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE act_kernels)
 endforeach()
-target_sources(kernel_test PRIVATE float64_test.cpp fused_test.cpp rows_test.cpp)
+target_sources(kernel_test PRIVATE float64_test.cpp fused_test.cpp images_test.cpp rows_test.cpp)
 add_executable(guest_init guest_init.cpp)
 
 # Static, so that an emulator needs no system libraries. The sanitizers cannot be.

@@ -15,6 +15,7 @@
 #include "cases.h"
 #include "float64_test.h"
 #include "fused_test.h"
+#include "images_test.h"
 #include "kernels/programs/plan.h"
 #include "kernels/programs/table.h"
 #include "kernels/runtime/catalog.h"
@@ -472,6 +473,7 @@ void check_all_but(const std::vector<std::string>& options) {
   for (const auto& [option, check] : {std::pair("--no-functions", &check_functions),
                                       {"--no-float64", check_float64},
                                       {"--no-rows", check_rows},
+                                      {"--no-images", check_images},
                                       {"--no-tables", check_tables}}) {
     if (std::ranges::count(options, option) == 0) {
       check();

@@ -1,6 +1,7 @@
 // Tests the kernels of whole rows against float64, between guard pages.
 #include "rows_test.h"
 
+#include <numeric>
 #include <random>
 #include <span>
 #include <vector>
@@ -57,6 +58,12 @@ Numbers rms_norm(Numbers x) {
   return x;
 }
 
+Numbers layer_norm(Numbers x) {
+  const double mean = std::reduce(x.begin(), x.end()) / static_cast<double>(x.size());
+  std::transform(x.begin(), x.end(), x.begin(), [&](double v) { return v - mean; });
+  return rms_norm(x);
+}
+
 struct Case {
   std::string name;
   RowKernel kernel;
@@ -78,6 +85,7 @@ std::vector<Case> cases() {
         {"softmin", of("softmin"), type, type, [](Numbers x) { return softmax_of(std::move(x), -1); }, bound(8)});
     all.push_back({"log_softmax", of("log_softmax"), type, type, log_softmax, bound(4), 5e-7});
     all.push_back({"rms_norm", of("rms_norm"), type, type, rms_norm, bound(6)});
+    all.push_back({"layer_norm", of("layer_norm"), type, type, layer_norm, bound(4), 1e-9});
   }
   for (const Type type : {kUInt8, kInt8}) {
     all.push_back({"softmax", kernels().rows->softmax_of_codes[type - kUInt8], type, kUInt8, softmax_of_codes, 0.51});
@@ -147,9 +155,10 @@ std::vector<Memory> run(const Case& test, std::span<const Memory> rows, const Pl
     copy_row(in + (row * row_step), element_step, rows[row].data(), size);
   }
   const Stream streams[] = {{out, static_cast<std::ptrdiff_t>(stride)}, {in, static_cast<std::ptrdiff_t>(stride)}};
+  const float* operands[] = {weight, nullptr};
   test.kernel.run[placement.direction](
       {lines, columns, streams},
-      {placement.share, placement.terms, weight, kEps, kInputScale, {256, kZeroPoint, {0, 255}}});
+      {placement.share, placement.terms, operands, kEps, kInputScale, {256, kZeroPoint, {0, 255}}});
 
   std::vector<Memory> results(rows.size(), Memory(length * size));
   for (std::size_t row = 0; row < rows.size(); ++row) {

@@ -129,9 +129,10 @@ def test_parameters_that_stock_accepts(slope):
 @pytest.mark.parametrize("name", A.__all__)
 def test_scripts(name):
     rest = {"threshold": (0.5, 1.0), "pow": (1.5,), "prelu": (torch.ones(1) / 3,)}.get(name.rstrip("_"), ())
-    rest = (0,) if name.rstrip("_") in SOFTMAXES else ([20],) if name.startswith("rms_norm") else rest
+    rest = (0,) if name.rstrip("_") in SOFTMAXES else ([20],) if name.startswith(("rms_norm", "layer_norm")) else rest
+    rest = (1,) if name.startswith("group_norm") else rest
     rest = (values(20),) if name in GATES.values() else rest
-    scripted, x = torchscript.script(getattr(A, name)), values(20).abs()
+    scripted, x = torchscript.script(getattr(A, name)), values(2, 20).abs()
     assert_same_bits(scripted(x.clone(), *rest), getattr(A, name)(x.clone(), *rest))
     assert our_operators_run_by(lambda: scripted(x.clone(), *rest)) == [f"act::{name}"]
     assert our_operators_run_by(lambda: scripted(x.clone().requires_grad_() * 1, *rest)) == []

@@ -48,7 +48,14 @@ def test_compiles_without_a_break(inplace):
 @pytest.mark.parametrize("name", [name for name in nn.__all__ if hasattr(torch.nn, name)])
 def test_stands_in_for_its_namesake(name):
     arguments = {"Threshold": (1, 2), "PReLU": (3, 0.1), "Hardtanh": (-2, 3), "Softplus": (2, 5)}.get(name, ())
-    arguments = {"Softmax": (1,), "LogSoftmax": (1,), "Softmin": (1,), "RMSNorm": (4,)}.get(name, arguments)
+    arguments = {
+        "Softmax": (1,),
+        "LogSoftmax": (1,),
+        "Softmin": (1,),
+        "RMSNorm": (4,),
+        "LayerNorm": (4,),
+        "GroupNorm": (1, 3),
+    }.get(name, arguments)
     ours, theirs, x = getattr(nn, name)(*arguments), getattr(torch.nn, name)(*arguments), values(2, 3, 4)
     assert isinstance(ours, type(theirs))
     assert repr(ours.eval()) == repr(theirs.eval())

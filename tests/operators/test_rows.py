@@ -30,12 +30,14 @@ from views import LAYOUTS, shapes, strided_views
 
 from torch_act import functional as A
 from torch_act import nn, quantized
-from torch_act._core.catalog import ALONG_ROWS, SOFTMAXES
+from torch_act._core.catalog import SOFTMAXES
 
 EPS = torch.finfo(torch.float32).eps
 # In ULP of float32, and an absolute allowance.
 BOUNDS = {"softmax": (8, 0), "softmin": (8, 0), "log_softmax": (4, 5e-7), "rms_norm": (6, 0)}
-every_function = pytest.mark.parametrize("name", ALONG_ROWS)
+# test_norms.py has those that subtract a mean.
+NAMES = list(BOUNDS)
+every_function = pytest.mark.parametrize("name", NAMES)
 every_softmax = pytest.mark.parametrize("name", SOFTMAXES)
 
 
@@ -203,9 +205,7 @@ def test_layouts_and_stock_strides(name, dtype, layout):
         assert getattr(act, name)(x.to("meta"), along).shape == x.shape
 
 
-@given(
-    data=st.data(), shape=shapes.filter(len), name=st.sampled_from([*ALONG_ROWS]), dtype=st.sampled_from(FLOAT_DTYPES)
-)
+@given(data=st.data(), shape=shapes.filter(len), name=st.sampled_from(NAMES), dtype=st.sampled_from(FLOAT_DTYPES))
 def test_any_view_into_any_view(data, shape, name, dtype):
     dim = -1 if name == "rms_norm" else data.draw(st.integers(-len(shape), len(shape) - 1))
     along = shape[-1:] if name == "rms_norm" else dim

@@ -12,7 +12,17 @@ CPP = [
     *(f"kernels/{name}" for name in ("api", "simd", "math", "activations", "units", "runtime", "programs")),
     *(
         f"ops/{name}"
-        for name in ("ledger", "memory", "tensors", "dispatch", "stock", "programs", "operators", "takeover")
+        for name in (
+            "ledger",
+            "memory",
+            "tensors",
+            "dispatch",
+            "stock",
+            "programs",
+            "operators",
+            "products",
+            "takeover",
+        )
     ),
     "python",
 ]

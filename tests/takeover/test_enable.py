@@ -32,7 +32,7 @@ def _warning_always(disabled_afterwards):
 def stock_and_ours(call, **settings):
     torch_act.disable()
     stock = call()
-    torch_act.enable(keep_memory=False, **settings)
+    torch_act.enable(keep_memory=False, matmul=True, **settings)
     return stock, call()
 
 
@@ -94,6 +94,7 @@ def tolerance_of(dtype):
 
 
 NAMES = {case.name for case in CALLS} | {"prelu", "glu", "softmax", "log_softmax", "softmin", "rms_norm", "batch_norm"}
+NAMES |= {"layer_norm", "group_norm", "instance_norm", "max_pool2d", "avg_pool2d", "linear", "addmm", "mm"}
 OPERATORS = [
     op for op in op_db if op.name.removeprefix("nn.functional.") in NAMES and op.variant_test_name != "without_cudnn"
 ]
@@ -142,7 +143,7 @@ def test_gradients_on_samples_of_pytorch(op):
 
 
 LAYERS = set(torch_act.nn.__all__) | {"GRU", "LSTM", "GRUCell", "RNN", "TransformerEncoderLayer"}
-LAYERS |= {f"BatchNorm{rank}d" for rank in (1, 2, 3)}
+LAYERS |= {f"{kind}Norm{rank}d" for kind in ("Batch", "Instance") for rank in (1, 2, 3)} | {"MaxPool2d", "AvgPool2d"}
 
 
 @pytest.mark.parametrize("info", [m for m in module_db if m.module_cls.__name__ in LAYERS], ids=lambda m: m.name)
@@ -187,6 +188,14 @@ ODD_CALLS = {
     "BatchNorm without statistics": lambda x: F.batch_norm(x, None, None),
     "BatchNorm with another dtype": lambda x: F.batch_norm(x, x[0].half(), x[1].abs().half()),
     "BatchNorm with odd vectors": lambda x: F.batch_norm(x.t(), x[:, 0], x[:, 1].abs(), x[:, 2:3], x[:1, 3].expand(4)),
+    "LayerNorm with a bias of another dtype": lambda x: F.layer_norm(x.half(), (6,), x[0].half(), x[1]),
+    "LayerNorm with a narrow weight": lambda x: F.layer_norm(x, (6,), x[0].half()),
+    "groups that do not divide": lambda x: F.group_norm(x.repeat(4, 1).view(1, 6, 16), 4),
+    "InstanceNorm with a short weight": lambda x: F.instance_norm(x.repeat(4, 1).view(1, 6, 16), weight=x[0, :5]),
+    "a window that does not fit": lambda x: F.max_pool2d(x.expand(40, 4, 6), 5),
+    "too much padding": lambda x: F.avg_pool2d(x.expand(40, 4, 6), 2, padding=2),
+    "no stride": lambda x: F.max_pool2d(x.expand(40, 4, 6), 2, 0),
+    "no divisor": lambda x: F.avg_pool2d(x.expand(40, 4, 6), 2, divisor_override=0),
     "freed storage": lambda x: (x.untyped_storage().resize_(0), x.softmax(1)),
     "size-1 dimensions": lambda x: [f(x[:1].t()) for f in (F.relu, F.relu6, F.gelu, F.logsigmoid, F.hardswish)],
     "channels last": lambda x: [f(x.view(1, 2, 2, 6).permute(0, 3, 1, 2)) for f in CALLS.values()],

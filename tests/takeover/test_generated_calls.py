@@ -18,12 +18,12 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.usefixtures("disabled_afterwards")
 def test_values_and_every_stride_are_stocks(kind):
     torch_act.stats(reset=True)
-    for seed in range(COUNT):
+    for seed in range(COUNT // 3 if kind == "product" else COUNT):
         text, call = stock_call(kind, seed, most_elements=2000 if seed % 8 else 200_000)
         torch.set_num_threads(1 + seed % 3)
         torch_act.disable()
         stock = call()
-        torch_act.enable(keep_memory=False)
+        torch_act.enable(keep_memory=False, matmul=True)
         ours = call()
         assert (ours.dtype, ours.shape, ours.stride()) == (stock.dtype, stock.shape, stock.stride()), text
         wide = call.func(*(each.double() if torch.is_tensor(each) else each for each in call.args))
@@ -51,11 +51,14 @@ def test_threads_start_only_where_stock_starts_them(kind):
                 os._exit(len(os.listdir("/proc/self/task")) > before)
             return os.waitpid(child, 0)[1] != 0
 
+        def enable():
+            torch_act.enable(matmul=True)
+
         torch.set_num_threads(1)
         calls = (stock_call(sys.argv[1], seed, 400_000) for seed in range(int(sys.argv[2])))
-        threaded = [each for each in calls if each.run.args[0].numel() > 8192 and starts_threads(each.run, torch_act.enable)]
+        threaded = [each for each in calls if each.run.args[0].numel() > 8192 and starts_threads(each.run, enable)]
         print(bool(threaded), [text for text, call in threaded if not starts_threads(call, torch_act.disable)])
     """
     tools = os.path.dirname(stock_call.__code__.co_filename)
     path = os.pathsep.join(filter(None, [tools, os.environ.get("PYTHONPATH")]))
-    assert output_of_python(code, kind, COUNT // 2, PYTHONPATH=path) == "True []"
+    assert output_of_python(code, kind, COUNT // (8 if kind == "product" else 2), PYTHONPATH=path) == "True []"

@@ -3,7 +3,7 @@
 import torch
 
 from torch_act import _C
-from torch_act._core.catalog import WITH_FLOAT64
+from torch_act._core.catalog import ALONG_ROWS, WITH_FLOAT64
 from torch_act._core.records import RECORDS
 
 
@@ -21,7 +21,8 @@ def kernel_name(function: str, dtype: torch.dtype) -> str:
     """The kernel that computes `function` on `dtype`, such as `gelu_float32_avx2`."""
     if function not in RECORDS:
         raise ValueError(f"torch_act has no function named {function!r}")
-    source = _C.kernel_isa(function, dtype) if dtype != torch.float64 or function in WITH_FLOAT64 else None
+    may_serve = dtype != torch.float64 or function in WITH_FLOAT64
+    source = _C.kernel_isa(function, dtype, function in ALONG_ROWS) if may_serve else None
     if source is None:
         raise ValueError(f"no kernel serves {dtype}: {function} runs on PyTorch's operators there")
     return f"{function}_{str(dtype).removeprefix('torch.')}_{source}"

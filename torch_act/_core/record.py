@@ -11,7 +11,7 @@ class Aten(NamedTuple):
     # A function of csrc/ops/takeover/translations.h.
     translate: str = "as_given"
     kind: Literal["kForward", "kSameBits", "kComposite", "kCaller", "kBackward"] = "kForward"
-    serves_training: bool = True
+    scope: Literal["kKernels", "kInference", "kProducts"] = "kKernels"
 
 
 def forward(name: str, translate: str = "as_given", in_place: bool = True) -> Aten:
@@ -48,6 +48,8 @@ class Record:
     takes_codes: bool = False
     # `stock` takes tensors as parameters too, such as learned ones, and such calls are left to it.
     takes_tensors: bool = False
+    # For a norm: the parameters of its namesake's `__init__`, as Python declares them.
+    layer_parameters: str = ""
 
     # The same in C++, with the parameters in p, unless that is at::NAME(x, p[0], ...).
     in_cpp: str | None = None

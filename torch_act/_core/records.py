@@ -329,6 +329,8 @@ FAMILIES = {
     "periodic": [_math("sin", "Sin", "The sine."), _math("cos", "Cos", "The cosine.")],
 }
 
+_SHAPE = "normalized_shape: int | list[int] | torch.Size"
+
 # The functions of a row. Their parameters are those of their schemas.
 ROWS = [
     Record(
@@ -363,7 +365,25 @@ ROWS = [
         "x / √(mean(x²) + eps)·weight, where the mean is over the last dimensions, of `normalized_shape`.",
         "F.rms_norm(source(x, inplace), normalized_shape, weight, eps)",
         namesake=True,
-        aten=(Aten("rms_norm", "rms_norm", "kComposite", serves_training=False),),
+        layer_parameters=f"{_SHAPE}, eps: float | None = None, elementwise_affine: bool = True",
+        aten=(Aten("rms_norm", "rms_norm", "kComposite", "kInference"),),
+    ),
+    Record(
+        "layer_norm",
+        "LayerNorm",
+        "(x - mean) / √(variance + eps)·weight + bias, over the last dimensions, of `normalized_shape`.",
+        "F.layer_norm(source(x, inplace), normalized_shape, weight, bias, eps)",
+        namesake=True,
+        layer_parameters=f"{_SHAPE}, eps: float = 1e-5, elementwise_affine: bool = True, bias: bool = True",
+        aten=(Aten("layer_norm", "layer_norm", "kComposite", "kInference"),),
+    ),
+    Record(
+        "group_norm",
+        "GroupNorm",
+        "(x - mean) / √(variance + eps)·weight + bias, over each of a sample's `num_groups` groups of channels.",
+        "F.group_norm(source(x, inplace), num_groups, weight, bias, eps)",
+        namesake=True,
+        aten=(Aten("group_norm", "layer_norm", "kComposite", "kInference"),),
     ),
 ]
 
@@ -374,7 +394,17 @@ OTHERS = [
     Record("geglu", "GEGLU", beats_inductor="always"),
     Record("reglu", "ReGLU"),
     Record("glu", "GLU", namesake=True, beats_inductor="always", aten=both_passes("glu", in_place=False)),
-    Record("_batch_norm", None, aten=(Aten("batch_norm", "batch_norm", "kComposite", serves_training=False),)),
 ]
+
+# Only `enable` calls these.
+_PRIVATE = {
+    "_batch_norm": [Aten("batch_norm", "batch_norm", "kComposite", "kInference")],
+    "_instance_norm": [Aten("instance_norm", "instance_norm", "kComposite", "kInference")],
+    "_max_pool2d": [Aten("max_pool2d", "as_given", "kComposite", "kInference")],
+    "_avg_pool2d": [Aten("avg_pool2d", scope="kInference")],
+    "_matmul": [Aten(f"{name} {name}_out", name, scope="kProducts") for name in ("mm", "addmm")],
+    "_conv2d": [Aten("_slow_conv2d_forward", "conv2d", scope="kProducts")],
+}
+OTHERS += [Record(name, None, aten=tuple(rules)) for name, rules in _PRIVATE.items()]
 
 RECORDS = {record.name: record for records in (*FAMILIES.values(), ROWS, OTHERS) for record in records}

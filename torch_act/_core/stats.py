@@ -15,6 +15,7 @@ class Settings(TypedDict):
     keep_memory: bool
     training: bool
     max_kept_bytes: int
+    matmul: bool | None
 
 
 @dataclass(frozen=True)
@@ -29,20 +30,22 @@ class Stats:
 
     @staticmethod
     def of(
-        settings: tuple[bool, bool, bool, int],
+        settings: tuple[bool, bool, bool, int, bool | None],
         kept_bytes: int,
         most_kept_bytes: int,
         taken: dict[str, int],
         left: dict[str, dict[str, int]],
     ) -> "Stats":
-        kernels, keep_memory, training, budget = settings
-        named = Settings(kernels=kernels, keep_memory=keep_memory, training=training, max_kept_bytes=budget)
+        kernels, keep_memory, training, budget, matmul = settings
+        named = Settings(
+            kernels=kernels, keep_memory=keep_memory, training=training, max_kept_bytes=budget, matmul=matmul
+        )
         reasons = {name: Counter(each) for name, each in left.items()}
         return Stats(named, kept_bytes, Counter(taken), reasons, most_kept_bytes)
 
     def _settings_line(self) -> str:
         arguments = ", ".join(f"{name}={value}" for name, value in self.settings.items())
-        is_on = self.settings["kernels"] or self.settings["keep_memory"]
+        is_on = self.settings["kernels"] or self.settings["keep_memory"] or self.settings["matmul"]
         return f"torch_act.enable({arguments})" if is_on else "torch_act is not enabled for PyTorch's own calls"
 
     def _memory(self) -> str:

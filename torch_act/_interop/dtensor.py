@@ -30,8 +30,9 @@ def _shared_dims(name: str, inputs: list[DTensorSpec], arguments: Sequence[Any])
     if name == "glu" or name in SOFTMAXES:
         whole = arguments[1] if len(arguments) > 1 else -1
         return [{dim: dim for dim in range(first.ndim) if dim != whole % first.ndim}]
-    if name in ALONG_ROWS:  # whose second argument is the shape of a row
-        return [{dim: dim for dim in range(first.ndim - len(arguments[1]))}, {}][: len(inputs)]
+    if name in ALONG_ROWS:
+        outside_rows = 1 if name == "group_norm" else first.ndim - len(arguments[1])
+        return [{dim: dim for dim in range(outside_rows)}, *({} for _ in inputs[1:])]
     if name == "prelu":
         has_channels = inputs[1].ndim == 1 and inputs[1].shape[0] != 1
         return [{dim: dim for dim in range(first.ndim)}, {1: 0} if has_channels else {}]

@@ -4,7 +4,8 @@
 //
 //   rows.maximum()               the largest element of each row
 //   rows.sum(term)               the sum of term(x) over each row
-//   rows.write(result)           stores result(x)
+//   rows.moments(measured)       stores each row's mean and variance, and returns how many it has stored
+//   rows.write(result)           stores result(x, operands...)
 //   rows.sum_and_keep(term)      like sum(), and then
 //   rows.write_kept(term, f)     stores f(term(x)), if possible without computing the terms again
 //
@@ -47,8 +48,8 @@ inline bool is_all_zero(const PerRow& each) {
 }
 
 struct RowFunction {
-  // Whether write() multiplies by RowParams::weight.
-  static constexpr bool kIsWeighted = false;
+  // How many of RowParams::operands it takes. If any, it also has kAbsent[], the number that stands for each where it is null.
+  static constexpr std::size_t kOperands = 0;
   static constexpr bool kKeepsTerms = false;
   // Whether its terms take longer to compute than to load.
   static constexpr bool kIsHeavy = true;

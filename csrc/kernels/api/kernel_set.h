@@ -61,8 +61,10 @@ struct StepKernels {
   std::int32_t (*largest_bits[kNarrowTypeCount + 1])(const Block&);
 };
 
-struct RowKernels;    // in rows.h
-struct FusedKernels;  // in fused.h
+struct RowKernels;
+struct FusedKernels;
+struct GroupKernels;
+struct PoolingKernels;
 
 struct KernelSet {
   const FloatKernels* floats[kFloatTypeCount];
@@ -70,6 +72,8 @@ struct KernelSet {
   const StepKernels* steps;
   const RowKernels* rows;
   const FusedKernels* fused;
+  const GroupKernels* groups;      // by Type
+  const PoolingKernels* poolings;  // by Type, and within that by Pooling::Kind
 };
 
 }  // namespace act

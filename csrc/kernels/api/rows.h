@@ -23,8 +23,9 @@ using Share = void (*)(std::size_t parts, Work work, const void* context);
 struct RowParams {
   Share share = nullptr;          // for the parts of a long row, or null
   float* terms = nullptr;         // room for one row, or null; see RowKernel::wants_terms_from
-  const float* weight = nullptr;  // of rms_norm: one for each element of a row, or null
-  double eps = 0;                 // of rms_norm
+  // Each has a number for each element of a row, or is null. See RowFunction::kOperands.
+  const float* const* operands = nullptr;
+  double eps = 0;  // of a norm
   float input_scale = 1;          // of codes
   Quantizer quantizer = {};       // to codes
 };

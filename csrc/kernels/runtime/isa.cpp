@@ -5,6 +5,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/api/groups.h"
+#include "kernels/api/pooling.h"
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -14,22 +17,22 @@
 
 namespace act {
 
-#define ACT_DECLARE_UNITS(isa)                                                   \
-  namespace isa {                                                                \
-  extern const FloatKernels kFloat32Kernels;                                     \
-  extern const FloatKernels kFloat16Kernels;                                     \
-  extern const FloatKernels kBFloat16Kernels;                                    \
-  extern const FloatKernels kFloat64Kernels;                                     \
-  extern const TableKernels kTableKernels;                                       \
-  extern const StepKernels kStepKernels;                                         \
-  extern const FusedKernels kFusedKernels;                                       \
-  extern const RowKernels kRowKernels;                                           \
-  [[maybe_unused]] constexpr KernelSet kAll = {                                  \
-      {&kFloat32Kernels, &kFloat16Kernels, &kBFloat16Kernels, &kFloat64Kernels}, \
-      &kTableKernels,                                                            \
-      &kStepKernels,                                                             \
-      &kRowKernels,                                                              \
-      &kFusedKernels};                                                           \
+#define ACT_DECLARE_UNITS(isa)                                                                           \
+  namespace isa {                                                                                        \
+  extern const FloatKernels kFloat32Kernels, kFloat16Kernels, kBFloat16Kernels, kFloat64Kernels;         \
+  extern const TableKernels kTableKernels;                                                               \
+  extern const StepKernels kStepKernels;                                                                 \
+  extern const FusedKernels kFusedKernels;                                                               \
+  extern const RowKernels kRowKernels;                                                                   \
+  extern const GroupKernels kGroupKernels[];                                                             \
+  extern const PoolingKernels kPoolingKernels[];                                                         \
+  constexpr KernelSet kAll = {{&kFloat32Kernels, &kFloat16Kernels, &kBFloat16Kernels, &kFloat64Kernels}, \
+                              &kTableKernels,                                                            \
+                              &kStepKernels,                                                             \
+                              &kRowKernels,                                                              \
+                              &kFusedKernels,                                                            \
+                              kGroupKernels,                                                             \
+                              kPoolingKernels};                                                          \
   }
 
 ACT_DECLARE_UNITS(portable)
@@ -39,21 +42,19 @@ ACT_DECLARE_UNITS(avx512)
 // The later extensions improve one unit each.
 namespace avx512_vbmi {
 extern const TableKernels kTableKernels;
-constexpr KernelSet kAll = {
-    {&avx512::kFloat32Kernels, &avx512::kFloat16Kernels, &avx512::kBFloat16Kernels, &avx512::kFloat64Kernels},
-    &kTableKernels,
-    &avx512::kStepKernels,
-    &avx512::kRowKernels,
-    &avx512::kFusedKernels};
+constexpr KernelSet kAll = [] {
+  KernelSet all = avx512::kAll;
+  all.tables = &kTableKernels;
+  return all;
+}();
 }  // namespace avx512_vbmi
 namespace avx512_bf16 {
 extern const FloatKernels kBFloat16Kernels;
-constexpr KernelSet kAll = {
-    {&avx512::kFloat32Kernels, &avx512::kFloat16Kernels, &kBFloat16Kernels, &avx512::kFloat64Kernels},
-    &avx512_vbmi::kTableKernels,
-    &avx512::kStepKernels,
-    &avx512::kRowKernels,
-    &avx512::kFusedKernels};
+constexpr KernelSet kAll = [] {
+  KernelSet all = avx512_vbmi::kAll;
+  all.floats[kBFloat16] = &kBFloat16Kernels;
+  return all;
+}();
 }  // namespace avx512_bf16
 #endif
 #ifdef __aarch64__
@@ -151,6 +152,16 @@ std::atomic<const Isa*>& active() {
 }  // namespace
 
 std::span<const Isa> built_isas() { return kIsas; }
+
+bool is_zen5_or_later() {
+#ifdef __x86_64__
+  const unsigned signature = Leaf(1).eax;
+  const unsigned family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+  return Leaf(0).ebx == signature_AMD_ebx && family >= 0x1a && has_avx512();
+#else
+  return false;
+#endif
+}
 
 std::vector<const Isa*> available_isas() {
   std::vector<const Isa*> available;

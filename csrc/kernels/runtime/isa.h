@@ -27,6 +27,8 @@ const Isa& active_isa();
 // Throws std::invalid_argument if the name is unknown or this CPU lacks it.
 void use_isa(std::string_view name);
 
+bool is_zen5_or_later();
+
 inline const KernelSet& kernels() { return active_isa().kernels; }
 
 }  // namespace act

@@ -25,6 +25,12 @@ inline Vec64 sqrt(Vec64 x) { return _mm256_sqrt_pd(x.raw); }
 inline Vec round_to_even(Vec x) { return _mm256_round_ps(x.raw, kQuietlyToNearest); }
 inline Vec64 round_to_even(Vec64 x) { return _mm256_round_pd(x.raw, kQuietlyToNearest); }
 
+// GCC 12 would convert each half of these by itself.
+inline Vec64 load_as_doubles(const float* from) { return _mm256_cvtps_pd(read<__m128>(from)); }
+inline PairOf<Vec64> widened(Vec x) {
+  return {_mm256_cvtps_pd(_mm256_castps256_ps128(x.raw)), _mm256_cvtps_pd(_mm256_extractf128_ps(x.raw, 1))};
+}
+
 inline Pair load(const Float16* from) {
   return {_mm256_cvtph_ps(read<__m128i>(from)), _mm256_cvtph_ps(read<__m128i>(from + kLanes))};
 }

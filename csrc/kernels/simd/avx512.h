@@ -40,6 +40,11 @@ inline Vec64 lookup(const double (&table)[16], Bits64 index) {
 inline Vec times_exp2(Vec x, Vec n) { return _mm512_scalef_ps(x.raw, n.raw); }
 inline Vec64 times_exp2(Vec64 x, Vec64 n) { return _mm512_scalef_pd(x.raw, n.raw); }
 
+inline Vec64 load_as_doubles(const float* from) { return _mm512_cvtps_pd(read<__m256>(from)); }
+inline PairOf<Vec64> widened(Vec x) {
+  return {_mm512_cvtps_pd(_mm512_castps512_ps256(x.raw)), _mm512_cvtps_pd(_mm512_extractf32x8_ps(x.raw, 1))};
+}
+
 inline Pair load(const Float16* from) {
   return {_mm512_cvtph_ps(read<__m256i>(from)), _mm512_cvtph_ps(read<__m256i>(from + kLanes))};
 }

@@ -8,6 +8,15 @@ namespace act::ACT_ISA {
 inline Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
 inline Vec64 clamp(Vec64 x, Vec64 low, Vec64 high) { return at_most(at_least(x, low), high); }
 
+// Of two zeros too. On x86 it is one instruction, as at_least() is; on Arm that one prefers +0.
+inline Vec first_largest(Vec first, Vec second) {
+#ifdef __x86_64__
+  return at_least(first, second);
+#else
+  return select(second > first, second, first);
+#endif
+}
+
 // In some lane. A template, so that an instruction set's own form wins over it.
 template <class V>
 bool differ(V a, V b) {
@@ -23,6 +32,36 @@ inline PairOf<Vec64> load(const double* from) { return {read<Doubles>(from), rea
 inline void store(double* to, PairOf<Vec64> x) {
   write(to, x.low.raw);
   write(to + (kLanes / 2), x.high.raw);
+}
+
+// The same value, which the compiler no longer knows.
+template <class V>
+V opaque(V x) {
+#ifdef __AVX2__
+  asm("" : "+v"(x.raw));
+#endif
+  return x;
+}
+
+// Rounded once where that is as fast as twice.
+inline Vec64 multiply_add(Vec64 a, Vec64 b, Vec64 c) {
+#ifdef __FP_FAST_FMA
+  return fma(a, b, c);
+#else
+  return (a * b) + c;
+#endif
+}
+
+// Half a register of floats. These two are templates, so that an instruction set's own forms win.
+template <class T>
+Vec64 load_as_doubles(const T* from) {
+  return __builtin_convertvector(read<Register<T, kLanes / 2>>(from), Doubles);
+}
+
+template <class V>
+PairOf<Vec64> widened(V x) {
+  const auto lanes = bit_cast<PairOf<Register<float, kLanes / 2>>>(x.raw);
+  return {__builtin_convertvector(lanes.low, Doubles), __builtin_convertvector(lanes.high, Doubles)};
 }
 
 inline Pair load(const float* from) { return {read<Floats>(from), read<Floats>(from + kLanes)}; }

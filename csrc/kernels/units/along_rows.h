@@ -30,6 +30,12 @@ class AlongRows {
   PerRow maximum() { return reduce<Maximum, false>(kUnchanged); }
   PerRow sum(const auto& term) { return reduce<Sum, false>(term); }
   PerRow sum_and_keep(const auto& term) { return reduce<Sum, true>(term); }
+  std::size_t moments(Moments* measured) {
+    for (std::size_t row = 0; row < count_; ++row) {
+      measured[row] = moments_of(row_of<const In>(in_, row), length_);
+    }
+    return count_;
+  }
   void write(const auto& result) { write_from<false>(result); }
 
   void write_kept(const auto& term, const auto& result) {
@@ -49,7 +55,7 @@ class AlongRows {
       : length_(block.columns),
         whole_(length_ - (length_ % kPairLanes)),
         tail_(length_ - kPairLanes),
-        weight_(params.weight),
+        operands_(params),
         share_(params.share),
         lent_terms_(params.terms) {
     float places[kPairLanes];
@@ -73,7 +79,6 @@ class AlongRows {
 
   bool has_tail() const { return whole_ != length_; }
   bool can_keep() const { return kKeepsInOutput || !kIsLong || lent_terms_ != nullptr; }
-  bool is_weighted() const { return F::kIsWeighted && weight_ != nullptr; }
 
   static auto picker(std::size_t row) {
     return [row](const PerRow& each) { return Vec(each.values[row]); };
@@ -185,11 +190,11 @@ class AlongRows {
   void write_pairs(const Formula formula, std::size_t row, std::size_t first, std::size_t end) {
     const In* in = row_of<const In>(in_, row);
     const float* kept = kFromKept ? kept_terms(row) : nullptr;
-    const float* weight = is_weighted() ? weight_ : nullptr;
+    const Operands<F> operands = operands_;
     Out* out = row_of<Out>(out_, row);
     const auto results_at = [&](std::size_t i) {
-      const Pair results = both(formula, kFromKept ? load(kept + i) : both(F::input, load(in + i)));
-      return weight != nullptr ? product(results, load(weight + i)) : results;
+      const Pair x = kFromKept ? load(kept + i) : both(F::input, load(in + i));
+      return operands.along(i, [&](auto... others) { return both(formula, x, others...); });
     };
     std::size_t i = first;
     for (; i + kStep <= end; i += kStep) {
@@ -215,8 +220,8 @@ class AlongRows {
         write_pairs<kFromKept>(formula, row, 0, whole_);
       }
       if (has_tail()) {
-        const Pair plain = both(formula, load(tails_[row]));
-        store(row_of<Out>(out_, row) + tail_, is_weighted() ? product(plain, load(weight_ + tail_)) : plain);
+        const auto results = [&](auto... others) { return both(formula, load(tails_[row]), others...); };
+        store(row_of<Out>(out_, row) + tail_, operands_.along(tail_, results));
       }
     }
   }
@@ -224,7 +229,7 @@ class AlongRows {
   std::size_t length_;
   std::size_t whole_;  // the elements in whole pairs
   std::size_t tail_;   // where the tail starts
-  const float* weight_;
+  Operands<F> operands_;
   Share share_;
   float* lent_terms_;
   Pair fresh_;

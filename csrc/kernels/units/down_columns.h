@@ -25,6 +25,23 @@ class DownColumns {
   PerRow maximum() { return reduce<Maximum, false>(kUnchanged); }
   PerRow sum(const auto& term) { return reduce<Sum, false>(term); }
   PerRow sum_and_keep(const auto& term) { return reduce<Sum, kCanKeep>(term); }
+  std::size_t moments(Moments* measured) {
+    std::size_t strip = 0;
+    for (; strip < count_; strip += kPairLanes) {
+      auto next = reader(strip);
+      const Wide pivots = widened(next());
+      Distances distances;
+      for (std::size_t i = 1; i < length_; ++i) {
+        distances.add(widened(next()), pivots);
+      }
+      const Distances all = distances;
+      for (std::size_t lane = 0; lane < kPairLanes; ++lane) {
+        measured[strip + lane] =
+            moments_from(length_, lane_of(pivots, lane), lane_of(all.sums, lane), lane_of(all.squares, lane));
+      }
+    }
+    return strip;
+  }
   void write(const auto& result) { write_from<false>(result); }
 
   void write_kept(const auto& term, const auto& result) {
@@ -42,7 +59,7 @@ class DownColumns {
 
   DownColumns(const Block& block, const RowParams& params)
       : length_(block.rows),
-        weight_(params.weight),
+        operands_(params),
         limit_(end_of_input<In>(block)),
         outgrows_cache_(block.rows * block.columns > kCachedElements) {}
 
@@ -55,8 +72,8 @@ class DownColumns {
   // Here and below, `strip` is the number of the strip's first row.
   static auto formula_for(const auto& make, std::size_t strip) {
     return [low = make([=](const PerRow& each) { return load(each.values + strip).low; }),
-            high = make([=](const PerRow& each) { return load(each.values + strip).high; })](Pair x) {
-      return Pair{low(x.low), high(x.high)};
+            high = make([=](const PerRow& each) { return load(each.values + strip).high; })](auto... x) {
+      return Pair{low(x.low...), high(x.high...)};
     };
   }
 
@@ -123,11 +140,10 @@ class DownColumns {
       auto next = reader(strip);
       const float* kept = terms_ + (kFromKept ? strip * length_ : 0);
       const Stream out = out_;
+      const Operands<F> operands = operands_;
       for (std::size_t i = 0, length = length_; i < length; ++i) {
-        Pair results = formula(kFromKept ? load(kept + (i * kPairLanes)) : next());
-        if (F::kIsWeighted && weight_ != nullptr) {
-          results = product(results, {weight_[i], weight_[i]});
-        }
+        const Pair x = kFromKept ? load(kept + (i * kPairLanes)) : next();
+        const Pair results = operands.across(i, [&](auto... others) { return formula(x, others...); });
         Out* to = row_of<Out>(out, i) + strip;
         !kIsLong || left >= kPairLanes ? store(to, results) : detail::store_short(to, results, left);
       }
@@ -135,7 +151,7 @@ class DownColumns {
   }
 
   std::size_t length_;
-  const float* weight_;
+  Operands<F> operands_;
   const In* limit_;
   bool outgrows_cache_;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/activations/row_function.h"
+#include "kernels/math/moments.h"
 #include "kernels/units/loop.h"
 
 namespace act::ACT_ISA {
@@ -16,8 +17,32 @@ union Uninitialized {
   Uninitialized() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
 };
 
-inline Pair both(const auto& formula, Pair x) { return {formula(x.low), formula(x.high)}; }
-inline Pair product(Pair a, Pair b) { return {a.low * b.low, a.high * b.high}; }
+inline Pair both(const auto& formula, auto... x) { return {formula(x.low...), formula(x.high...)}; }
+
+// A function's operands. A copy of them lets the compiler see that no store changes them.
+template <class F, class = std::make_index_sequence<F::kOperands>>
+class Operands;
+
+template <class F, std::size_t... kIndex>
+class Operands<F, std::index_sequence<kIndex...>> {
+ public:
+  explicit Operands([[maybe_unused]] const RowParams& params) : all_{params.operands[kIndex]...} {}
+
+  // use(operands...), for the pair that starts at element i of a row.
+  Pair along([[maybe_unused]] std::size_t i, const auto& use) const {
+    return use((all_[kIndex] != nullptr ? load(all_[kIndex] + i) : twice(F::kAbsent[kIndex]))...);
+  }
+
+  // The same for element i of a pair of rows.
+  Pair across([[maybe_unused]] std::size_t i, const auto& use) const {
+    return use(twice(all_[kIndex] != nullptr ? all_[kIndex][i] : F::kAbsent[kIndex])...);
+  }
+
+ private:
+  static Pair twice(float number) { return {number, number}; }
+
+  const float* all_[F::kOperands + 1];
+};
 
 inline constexpr auto kUnchanged = [](auto /*of*/) { return [](Vec x) { return x; }; };
 

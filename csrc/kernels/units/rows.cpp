@@ -1,5 +1,5 @@
-// Softmax and RMSNorm. See Note [One binary, many instruction sets].
-#include "kernels/activations/rms_norm.h"
+// Softmax and the norms of a row. See Note [One binary, many instruction sets].
+#include "kernels/activations/norms.h"
 #include "kernels/activations/softmax.h"
 #include "kernels/units/along_rows.h"
 #include "kernels/units/down_columns.h"

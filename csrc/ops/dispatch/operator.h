@@ -50,6 +50,12 @@ class Task {
   virtual at::Tensor allocate() const = 0;
   // `out` has the result's type, and overlaps no input unless it is that input.
   virtual void run(const at::Tensor& out) const = 0;
+  // A new tensor, with the values of run() and the strides of allocate().
+  virtual at::Tensor result() const {
+    at::Tensor out = allocate();
+    run(out);
+    return out;
+  }
   // Null if gradients are left to stock().
   virtual std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const { return nullptr; }
   // For messages.

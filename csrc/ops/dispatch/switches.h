@@ -11,6 +11,7 @@ enum class Takeover : std::uint8_t { kNone, kInference, kTraining };
 namespace switches {
 
 extern std::atomic<Takeover> takeover;
+extern std::atomic<Takeover> products;
 extern std::atomic<bool> native_autograd;
 
 }  // namespace switches

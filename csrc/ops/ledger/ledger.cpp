@@ -25,13 +25,16 @@ constexpr std::array kDescriptions = {
     "not a dense CPU tensor",
     "empty",
     "float64",
-    "not a float dtype",
+    "another dtype",
     "unusual arguments",
     "out has another shape or dtype, or overlaps",
     "cannot be read as a formula",
     "what it depends on keeps changing",
     "the layer has changed since optimize",
     "a step has hooks, is random or has a tensor for a number",
+    "this torch has no oneDNN",
+    "oneDNN is turned off",
+    "a lower float32 precision has been set",
     "no faster than PyTorch's",
 };
 static_assert(kDescriptions.size() == static_cast<std::size_t>(Outcome::kNoFaster) + 1);

@@ -36,6 +36,9 @@ enum class Outcome : std::uint8_t {
   kUnsettled,
   kChanged,
   kStepByStep,
+  kNoOneDnn,
+  kOneDnnIsOff,
+  kOtherPrecision,
   kNoFaster,
 };
 

@@ -95,11 +95,14 @@ struct Bound {
       return dispatch(out, result);
     }
     const Recorded recorded(op, /*is_backward=*/false);
-    if (out == nullptr) {
-      const at::Tensor& self = all.front().toTensor();
-      result = ours.strides ? allocate_like(self, self.scalar_type(), *ours.strides) : task.allocate();
+    if (out != nullptr) {
+      task.run(*out);
+    } else if (const at::Tensor& self = all.front().toTensor(); ours.strides) {
+      result = allocate_like(self, self.scalar_type(), *ours.strides);
+      task.run(result);
+    } else {
+      result = task.result();
     }
-    task.run(out != nullptr ? *out : result);
     return Outcome::kTaken;
   }
 
@@ -167,7 +170,7 @@ struct Bound {
     return Outcome::kUnusualArguments;
   }
   // Without vector instructions, ours are the slower.
-  if (!task->beats_stock() || &active_isa() == &built_isas().back()) {
+  if (!task->beats_stock() || (&active_isa() == &built_isas().back() && call.rule.scope != Rule::kProducts)) {
     return Outcome::kNoFaster;
   }
   const Bound bound{call, ours, *ours.op, *task};

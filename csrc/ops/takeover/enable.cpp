@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "ops/memory/kept_memory.h"
+#include "ops/products/route.h"
 #include "ops/takeover/rules.h"
 
 namespace act {
@@ -43,10 +44,11 @@ void enable(Settings settings) {
   TORCH_CHECK_VALUE(settings.max_kept_bytes >= 0, "enable: max_kept_bytes must not be negative, but is ",
                     settings.max_kept_bytes);
   const act::Takeover extent = settings.training ? act::Takeover::kTraining : act::Takeover::kInference;
-  const act::Takeover takeover = settings.kernels ? extent : act::Takeover::kNone;
+  const bool has_products = settings.matmul ? *settings.matmul : settings.kernels && act::blas_is_narrow();
   const auto lock = act::lock_switching();
-  act::install_hooks(takeover);
-  act::switches::takeover = takeover;
+  act::switches::takeover = settings.kernels ? extent : act::Takeover::kNone;
+  act::switches::products = has_products ? extent : act::Takeover::kNone;
+  act::install_hooks();
   act::keep_memory(settings.keep_memory ? settings.max_kept_bytes : 0);
   act::noted_settings() = settings;
 }
@@ -55,7 +57,7 @@ void disable() { enable(act::kOff); }
 
 bool is_enabled() {
   const auto lock = act::lock_switching();
-  return act::noted_settings().kernels || act::noted_settings().keep_memory;
+  return act::noted_settings().kernels || act::noted_settings().keep_memory || act::noted_settings().matmul == true;
 }
 
 void empty_cache() { act::empty_kept_memory(); }

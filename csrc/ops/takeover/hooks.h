@@ -30,8 +30,8 @@ template <Level kLevel, class Result, class... Args>
 class HookBody {
  public:
   [[gnu::noinline]] static Result call(const AtenOverload& overload, c10::DispatchKeySet keys, Args... args) {
-    const bool is_of_interest = switches::takeover != Takeover::kNone && !StockOnly::is_active() &&
-                                overload.suits_dtype(kLevel, std::get<0>(std::tie(args...)));
+    const bool is_of_interest =
+        overload.rule.takeover() != Takeover::kNone && !StockOnly::is_active() && overload.may_suit(kLevel, args...);
     return is_of_interest ? intercept(overload, keys, args...) : pass_on(overload, keys, args...);
   }
 
@@ -71,12 +71,19 @@ class Hooks<Op, Result(Args...)> {
     if (overload_ == nullptr) {
       overload_ = new AtenOverload(rule, Op::name, Op::overload_name);
     }
-    overload_->hook(library, Level::kBackend, torch::CppFunction(TORCH_FN(call<Level::kBackend>)));
-    overload_->hook(library, Level::kAutograd, torch::CppFunction(TORCH_FN(call<Level::kAutograd>)));
+    hook<Level::kBackend>(library);
+    hook<Level::kAutograd>(library);
     return *overload_;
   }
 
  private:
+  template <Level kLevel>
+  static void hook(torch::Library& library) {
+    if (overload_->needs_hook(kLevel)) {
+      overload_->hook(library, kLevel, torch::CppFunction(TORCH_FN(call<kLevel>)));
+    }
+  }
+
   template <Level kLevel>
   static Result call(c10::DispatchKeySet keys, Args... args) {
     // NOLINTNEXTLINE(performance-unnecessary-value-param): the operator's signature decides

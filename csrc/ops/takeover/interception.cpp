@@ -27,14 +27,6 @@ void run_as_if_not_composite(const c10::OperatorHandle& handle, c10::Stack* stac
   handle.callBoxedForDispatchKey(handle.hasKernelForDispatchKey(Key::Autograd) ? Key::Autograd : kAnyAutograd, *stack);
 }
 
-Takeover takeover_for(const Rule& rule) {
-  const Takeover now = switches::takeover;
-  if (rule.kind == Rule::kBackward) {
-    return now == Takeover::kTraining ? now : Takeover::kNone;
-  }
-  return std::min(now, rule.serves_training ? Takeover::kTraining : Takeover::kInference);
-}
-
 }  // namespace
 
 AtenOverload::AtenOverload(const Rule& rule, const char* name, const char* overload_name)
@@ -46,12 +38,14 @@ AtenOverload::AtenOverload(const Rule& rule, const char* name, const char* overl
       backend_select(handle, Key::BackendSelect),
       cpu(handle, Key::CPU) {}
 
+bool AtenOverload::needs_hook(Level level) const {
+  const bool has_work = level == Level::kBackend ? rule.kind != Rule::kCaller
+                                                 : rule.kind != Rule::kBackward && rule.kind != Rule::kSameBits;
+  return has_work && !handle.hasKernelForDispatchKey(key_of(level));
+}
+
 void AtenOverload::hook(torch::Library& library, Level level, torch::CppFunction kernel) const {
-  const bool is_needed = level == Level::kBackend ? rule.kind != Rule::kCaller
-                                                  : rule.kind != Rule::kBackward && rule.kind != Rule::kSameBits;
-  if (is_needed && !handle.hasKernelForDispatchKey(key_of(level))) {
-    library.impl(toString(handle.operator_name()).c_str(), torch::dispatch(key_of(level), std::move(kernel)));
-  }
+  library.impl(toString(handle.operator_name()).c_str(), torch::dispatch(key_of(level), std::move(kernel)));
 }
 
 std::optional<std::string> AtenOverload::foreign_origin() const {
@@ -63,19 +57,13 @@ std::optional<std::string> AtenOverload::foreign_origin() const {
   return autograd.is_stock() ? TableEntry(handle, Key::AutogradCPU).foreign_origin() : autograd.foreign_origin();
 }
 
-void AtenOverload::count_left_for(at::ScalarType dtype) const {
-  if (takeover_for(rule) != Takeover::kNone) {
-    count(counter_of(ours), dtype == at::kDouble ? Outcome::kFloat64 : Outcome::kOtherDtype);
-  }
-}
-
 const c10::KernelFunction& AtenOverload::autograd_kernel_over_foreign() const {
   static const auto& not_composite = *new auto(c10::KernelFunction::makeFromBoxedFunction<run_as_if_not_composite>());
   return handle.hasKernelForDispatchKey(Key::CPU) ? not_composite : autograd.kernel();
 }
 
 Interception::Interception(const AtenOverload& overload, Level level, Keys keys)
-    : overload_(overload), level_(level), keys_(keys), takeover_(takeover_for(overload.rule)) {}
+    : overload_(overload), level_(level), keys_(keys), takeover_(overload.rule.takeover()) {}
 
 [[gnu::flatten]] bool Interception::take(Arguments arguments, at::Tensor& result) {
   const Rule& rule = overload_.rule;

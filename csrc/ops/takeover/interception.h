@@ -6,6 +6,7 @@
 #include "ops/dispatch/passes.h"
 #include "ops/dispatch/stock_only.h"
 #include "ops/dispatch/switches.h"
+#include "ops/products/route.h"
 #include "ops/takeover/dispatch_table.h"
 #include "ops/takeover/rule.h"
 #include "ops/tensors/dtype.h"
@@ -18,7 +19,8 @@ enum class Level : std::uint8_t { kAutograd, kBackend };
 struct AtenOverload {
   AtenOverload(const Rule& rule, const char* name, const char* overload_name);
 
-  // Does nothing if there is a kernel at that level already, whether ours or another library's.
+  // Not if there is a kernel at that level already, whether ours or another library's.
+  bool needs_hook(Level level) const;
   void hook(torch::Library& library, Level level, torch::CppFunction kernel) const;
   // Where another library has registered a kernel that runs in the place of ours.
   std::optional<std::string> foreign_origin() const;
@@ -27,12 +29,13 @@ struct AtenOverload {
     return rule.kind == Rule::kBackward ? op.backward_counter : op.counter;
   }
 
-  // If not, the call is counted at the last hook that it will reach.
-  bool suits_dtype(Level level, const at::Tensor& self) const {
+  // A first look, which costs next to nothing. If it fails, the call is counted at the last hook that it will reach.
+  bool may_suit(Level level, const at::Tensor& self, const auto&... others) const {
     const at::ScalarType dtype = self.scalar_type();
-    const bool suits = ours.serves_float64 ? has_elementwise_kernel(dtype) : has_float_kernel(dtype);
+    const bool has_kernel = ours.serves_float64 ? has_elementwise_kernel(dtype) : has_float_kernel(dtype);
+    const bool suits = has_kernel && (rule.scope != Rule::kProducts || (is_large(self) || ... || is_large(others)));
     if (!suits && (level == Level::kBackend || rule.kind == Rule::kComposite)) {
-      count_left_for(dtype);
+      count(counter_of(ours), has_kernel ? Outcome::kNoFaster : outcome_for(dtype));
     }
     return suits;
   }
@@ -51,7 +54,14 @@ struct AtenOverload {
   TableEntry cpu;
 
  private:
-  void count_left_for(at::ScalarType dtype) const;
+  static Outcome outcome_for(at::ScalarType dtype) {
+    return dtype == at::kDouble ? Outcome::kFloat64 : Outcome::kOtherDtype;
+  }
+  static bool is_large(const auto& /*not_a_tensor*/) { return false; }
+  // A tensor with symbolic sizes cannot tell.
+  static bool is_large(const at::Tensor& tensor) {
+    return tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides() || tensor.numel() >= kLeastOperand;
+  }
   const c10::KernelFunction& autograd_kernel_over_foreign() const;
 };
 

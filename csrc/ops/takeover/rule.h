@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/dispatch/output.h"
+#include "ops/dispatch/switches.h"
 #include "ops/takeover/borrowed.h"
 
 namespace act {
@@ -33,12 +34,26 @@ struct Rule {
     kBackward,   // its first argument is the gradient
   };
 
+  // Which setting of `enable` it follows.
+  enum Scope : std::uint8_t {
+    kKernels,
+    kInference,  // our kernel cannot serve a pass with grad, and so must not serve a checkpoint's other pass
+    kProducts,   // nor can these, which have a switch of their own
+  };
+
   Kind kind;
   const char* ours;
   // Fills a call from ATen's arguments, which lack the gradient and `out`. False leaves the call to stock.
   bool (*translate)(Arguments, Translation&) = nullptr;
-  // If not, our kernel cannot serve a pass with grad, and so must not serve a checkpoint's other pass.
-  bool serves_training = true;
+  Scope scope = kKernels;
+
+  Takeover takeover() const {
+    const Takeover now = scope == kProducts ? switches::products : switches::takeover;
+    if (kind == kBackward) {
+      return now == Takeover::kTraining ? now : Takeover::kNone;
+    }
+    return scope == kKernels ? now : std::min(now, Takeover::kInference);
+  }
 };
 
 }  // namespace act

@@ -12,13 +12,10 @@ std::vector<const AtenOverload*>& hooked() {
 
 }  // namespace
 
-void install_hooks(Takeover takeover) {
-  if (takeover == Takeover::kNone) {
-    return;
-  }
+void install_hooks() {
   static auto& library = *new torch::Library(torch::Library::IMPL, "aten", std::nullopt, kOurOrigin, 0);
   for (const Taken& entry : all_taken()) {
-    if (entry.rule.kind == Rule::kBackward && takeover != Takeover::kTraining) {
+    if (entry.rule.takeover() == Takeover::kNone) {
       continue;
     }
     for (const auto install : entry.installers) {
@@ -34,7 +31,9 @@ const std::vector<const AtenOverload*>& hooked_overloads() { return hooked(); }
 std::vector<std::string> aten_names() {
   std::vector<std::string> names;
   for (const Taken& entry : all_taken()) {
-    names.insert(names.end(), entry.aten_names.begin(), entry.aten_names.end());
+    if (entry.rule.scope != Rule::kProducts) {
+      names.insert(names.end(), entry.aten_names.begin(), entry.aten_names.end());
+    }
   }
   return names;
 }

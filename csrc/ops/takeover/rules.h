@@ -18,11 +18,11 @@ struct Taken {
 // In taken.cpp, which is written from the catalog.
 std::span<const Taken> all_taken();
 
-// Hooks all that this takeover needs and that has no hook yet. Calls must not overlap.
-void install_hooks(Takeover takeover);
+// Hooks all that the switches need and that has no hook yet. Calls must not overlap.
+void install_hooks();
 const std::vector<const AtenOverload*>& hooked_overloads();
 
-// Such as "aten::silu_", whether hooked or not.
+// Such as "aten::silu_", whether hooked or not. Products are not among them.
 std::vector<std::string> aten_names();
 
 }  // namespace act

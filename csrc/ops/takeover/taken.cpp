@@ -5,7 +5,10 @@
 #include <ATen/ops/_log_softmax_ops.h>
 #include <ATen/ops/_prelu_kernel_ops.h>
 #include <ATen/ops/_safe_softmax_ops.h>
+#include <ATen/ops/_slow_conv2d_forward_ops.h>
 #include <ATen/ops/_softmax_ops.h>
+#include <ATen/ops/addmm_ops.h>
+#include <ATen/ops/avg_pool2d_ops.h>
 #include <ATen/ops/batch_norm_ops.h>
 #include <ATen/ops/celu_ops.h>
 #include <ATen/ops/elu_backward_ops.h>
@@ -14,6 +17,7 @@
 #include <ATen/ops/gelu_ops.h>
 #include <ATen/ops/glu_backward_ops.h>
 #include <ATen/ops/glu_ops.h>
+#include <ATen/ops/group_norm_ops.h>
 #include <ATen/ops/hardshrink_backward_ops.h>
 #include <ATen/ops/hardshrink_ops.h>
 #include <ATen/ops/hardsigmoid_backward_ops.h>
@@ -22,12 +26,16 @@
 #include <ATen/ops/hardswish_ops.h>
 #include <ATen/ops/hardtanh_backward_ops.h>
 #include <ATen/ops/hardtanh_ops.h>
+#include <ATen/ops/instance_norm_ops.h>
+#include <ATen/ops/layer_norm_ops.h>
 #include <ATen/ops/leaky_relu_backward_ops.h>
 #include <ATen/ops/leaky_relu_ops.h>
 #include <ATen/ops/log_sigmoid_ops.h>
 #include <ATen/ops/log_softmax_ops.h>
+#include <ATen/ops/max_pool2d_ops.h>
 #include <ATen/ops/mish_backward_ops.h>
 #include <ATen/ops/mish_ops.h>
+#include <ATen/ops/mm_ops.h>
 #include <ATen/ops/relu_ops.h>
 #include <ATen/ops/rms_norm_ops.h>
 #include <ATen/ops/rrelu_with_noise_ops.h>
@@ -86,11 +94,19 @@ std::span<const Taken> all_taken() {
       take<at::_ops::softmax_int_out, at::_ops::_safe_softmax>({Rule::kCaller, "softmax", nullptr}),
       take<at::_ops::_log_softmax, at::_ops::_log_softmax_out>({Rule::kForward, "log_softmax", translate::softmax}),
       take<at::_ops::log_softmax_int_out>({Rule::kCaller, "log_softmax", nullptr}),
-      take<at::_ops::rms_norm>({Rule::kComposite, "rms_norm", translate::rms_norm, /*serves_training=*/false}),
+      take<at::_ops::rms_norm>({Rule::kComposite, "rms_norm", translate::rms_norm, Rule::kInference}),
+      take<at::_ops::layer_norm>({Rule::kComposite, "layer_norm", translate::layer_norm, Rule::kInference}),
+      take<at::_ops::group_norm>({Rule::kComposite, "group_norm", translate::layer_norm, Rule::kInference}),
       take<at::_ops::_prelu_kernel>({Rule::kForward, "prelu", translate::prelu}),
       take<at::_ops::glu, at::_ops::glu_out>({Rule::kForward, "glu", translate::as_given}),
       take<at::_ops::glu_backward>({Rule::kBackward, "glu", translate::as_given}),
-      take<at::_ops::batch_norm>({Rule::kComposite, "_batch_norm", translate::batch_norm, /*serves_training=*/false}),
+      take<at::_ops::batch_norm>({Rule::kComposite, "_batch_norm", translate::batch_norm, Rule::kInference}),
+      take<at::_ops::instance_norm>({Rule::kComposite, "_instance_norm", translate::instance_norm, Rule::kInference}),
+      take<at::_ops::max_pool2d>({Rule::kComposite, "_max_pool2d", translate::as_given, Rule::kInference}),
+      take<at::_ops::avg_pool2d>({Rule::kForward, "_avg_pool2d", translate::as_given, Rule::kInference}),
+      take<at::_ops::mm, at::_ops::mm_out>({Rule::kForward, "_matmul", translate::mm, Rule::kProducts}),
+      take<at::_ops::addmm, at::_ops::addmm_out>({Rule::kForward, "_matmul", translate::addmm, Rule::kProducts}),
+      take<at::_ops::_slow_conv2d_forward>({Rule::kForward, "_conv2d", translate::conv2d, Rule::kProducts}),
   };
   return kAll;
 }

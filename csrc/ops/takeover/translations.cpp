@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ops/products/route.h"
+
 namespace act::translate {
 namespace {
 
@@ -25,6 +27,21 @@ bool elu_with(const c10::IValue& self, Arguments parameters, Translation& call) 
     return false;
   }
   return (input_scale == 1 ? call : as_other("celu", call)).use(self, alpha);
+}
+
+// Stock takes a weight and a bias of the input's dtype, or both in float32.
+bool have_stocks_dtypes(const c10::IValue& self, const c10::IValue& weight, const c10::IValue& bias) {
+  const auto are_both = [&](at::ScalarType dtype) {
+    return (weight.isNone() || weight.toTensor().scalar_type() == dtype) &&
+           (bias.isNone() || bias.toTensor().scalar_type() == dtype);
+  };
+  return are_both(self.toTensor().scalar_type()) || are_both(at::kFloat);
+}
+
+bool suits_onednn(const c10::IValue& a, const c10::IValue& b, Translation& call) {
+  const std::optional<Outcome> objection = objection_to_product(a.toTensor(), b.toTensor());
+  call.objection = objection.value_or(call.objection);
+  return !objection;
 }
 
 }  // namespace
@@ -104,6 +121,17 @@ bool rms_norm(Arguments aten, Translation& call) {
   return (aten[2].isNone() || aten[2].toTensor().dtype() == aten[0].toTensor().dtype()) && as_given(aten, call);
 }
 
+// (input, normalized_shape or num_groups, weight, bias, eps, cudnn_enabled)
+bool layer_norm(Arguments aten, Translation& call) {
+  return have_stocks_dtypes(aten[0], aten[2], aten[3]) && as_given(aten.slice(0, 5), call);
+}
+
+// (input, weight, bias, running_mean, running_var, use_input_stats, momentum, eps, cudnn_enabled)
+bool instance_norm(Arguments aten, Translation& call) {
+  const bool is_plain = aten[3].isNone() && aten[4].isNone() && aten[5].toBool() && number(aten[7]) > 0;
+  return is_plain && have_stocks_dtypes(aten[0], aten[1], aten[2]) && call.use(aten[0], aten[1], aten[2], aten[7]);
+}
+
 // (input, weight, bias, running_mean, running_var, training, momentum, eps, cudnn_enabled)
 bool batch_norm(Arguments aten, Translation& call) {
   if (aten[5].toBool()) {
@@ -111,6 +139,30 @@ bool batch_norm(Arguments aten, Translation& call) {
     return false;
   }
   return call.use(aten[0], aten[3], aten[4], aten[1], aten[2], aten[7]);
+}
+
+bool mm(Arguments aten, Translation& call) {
+  return suits_onednn(aten[0], aten[1], call) && call.use(aten[0], aten[1], c10::IValue());
+}
+
+// (self, mat1, mat2, beta, alpha)
+bool addmm(Arguments aten, Translation& call) {
+  return suits_onednn(aten[1], aten[2], call) && number(aten[3]) == 1 && number(aten[4]) == 1 &&
+         call.use(aten[1], aten[2], aten[0]);
+}
+
+// (self, weight, kernel_size, bias, stride, padding)
+bool conv2d(Arguments aten, Translation& call) {
+  const auto all_are = [](const c10::IValue& list, std::int64_t value) {
+    return list.toListRef().size() == 2 && list.toListRef()[0] == value && list.toListRef()[1] == value;
+  };
+  if (!all_are(aten[2], 1) || !all_are(aten[4], 1) || !all_are(aten[5], 0)) {
+    call.objection = Outcome::kNoFaster;
+    return false;
+  }
+  const std::optional<Outcome> objection = objection_to_onednn(aten[0].toTensor());
+  call.objection = objection.value_or(call.objection);
+  return !objection && call.use(aten[0], aten[1], aten[3]);
 }
 
 }  // namespace act::translate

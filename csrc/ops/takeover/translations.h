@@ -16,6 +16,11 @@ bool from_output(Arguments aten, Translation& call);
 bool prelu(Arguments aten, Translation& call);
 bool softmax(Arguments aten, Translation& call);
 bool rms_norm(Arguments aten, Translation& call);
+bool layer_norm(Arguments aten, Translation& call);
+bool instance_norm(Arguments aten, Translation& call);
 bool batch_norm(Arguments aten, Translation& call);
+bool mm(Arguments aten, Translation& call);
+bool addmm(Arguments aten, Translation& call);
+bool conv2d(Arguments aten, Translation& call);
 
 }  // namespace act::translate

@@ -31,7 +31,7 @@ std::optional<at::DimVector> shared_strides(Operands operands) {
     return c10::contiguous_strides(sizes);
   }
   if (all([&](auto strides) { return c10::_compute_channels_last_contiguous_2d<int64_t>(sizes, strides); })) {
-    return at::DimVector(c10::IntArrayRef(c10::get_channels_last_strides_2d(sizes)));
+    return Geometry::channels_last(sizes).strides;
   }
   const auto is_like_first = [&](auto strides) { return strides == c10::IntArrayRef(first.strides); };
   return all(is_like_first) && first.is_dense() ? std::optional(first.strides) : std::nullopt;
@@ -88,6 +88,10 @@ Geometry Geometry::copied() const {
 }
 
 Geometry Geometry::contiguous(c10::IntArrayRef sizes) { return {at::DimVector(sizes), c10::contiguous_strides(sizes)}; }
+
+Geometry Geometry::channels_last(c10::IntArrayRef sizes) {
+  return {at::DimVector(sizes), at::DimVector(c10::IntArrayRef(c10::get_channels_last_strides_2d(sizes)))};
+}
 
 Geometry Geometry::of_result(Operands operands) {
   Geometry result;

@@ -20,6 +20,7 @@ struct Geometry {
     return {at::DimVector(tensor.sizes()), at::DimVector(tensor.strides())};
   }
   static Geometry contiguous(c10::IntArrayRef sizes);
+  static Geometry channels_last(c10::IntArrayRef sizes);
   // As TensorIterator lays it out. A Python number is an operand without dimensions.
   static Geometry of_result(c10::ArrayRef<const Geometry*> operands);
 };

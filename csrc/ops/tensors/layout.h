@@ -25,6 +25,13 @@ struct Layout {
   Layout(c10::ArrayRef<const at::TensorBase*> tensors, std::size_t outputs);
 };
 
+inline constexpr std::int64_t kCacheLine = 64;
+
+// The start of the first whole cache line.
+inline std::byte* aligned(std::byte* memory) {
+  return memory + (-reinterpret_cast<std::uintptr_t>(memory) % kCacheLine);
+}
+
 // As as_strided, which through the dispatcher would take longer than all the rest of a small call.
 at::Tensor view_of(const at::TensorBase& tensor, c10::IntArrayRef sizes, c10::IntArrayRef strides, std::int64_t offset);
 

@@ -77,4 +77,15 @@ void parallel_for(std::int64_t count, std::int64_t grain, const Body& body) {
   });
 }
 
+// The same in equal parts for so many threads. For one, it starts none.
+template <class Body>
+void share(std::int64_t count, std::int64_t threads, const Body& body) {
+  if (threads > 1 && count > 1) {
+    parallel_for(count, divide_up(count, threads), body);
+    return;
+  }
+  const DefaultFloatMode mode;
+  body(0, count);
+}
+
 }  // namespace act

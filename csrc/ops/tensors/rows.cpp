@@ -195,12 +195,7 @@ void for_each_row(const RowKernel& kernel, RowParams params, const at::TensorBas
     threads = 1;
   }
   const Tiles tiles(layout, divide_up(rows, threads));
-  if (threads == 1) {
-    tiles.run(kernel, params, 0, tiles.count());
-    return;
-  }
-  parallel_for(tiles.count(), divide_up(tiles.count(), threads),
-               [&](int64_t first, int64_t end) { tiles.run(kernel, params, first, end); });
+  share(tiles.count(), threads, [&](int64_t first, int64_t end) { tiles.run(kernel, params, first, end); });
 }
 
 }  // namespace act

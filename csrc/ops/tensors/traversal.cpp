@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "kernels/runtime/catalog.h"
+#include "kernels/runtime/evaluate.h"
 #include "kernels/runtime/patch.h"
+#include "ops/tensors/dtype.h"
 #include "ops/tensors/layout.h"
 #include "ops/tensors/parallel.h"
 #include "ops/tensors/tiling.h"
@@ -99,8 +102,6 @@ class Walker {
   }
 
  private:
-  static constexpr int64_t kCacheLine = 64;
-
   struct Buffer {
     std::size_t operand;
     int64_t offset;
@@ -158,10 +159,7 @@ class Walker {
     return layout_.operands[k].strides[tiling_.down] == 0 ? 1 : rows;
   }
 
-  std::byte* start_of(const Buffer& buffer) {
-    const auto padding = -reinterpret_cast<std::uintptr_t>(memory_.data()) % kCacheLine;
-    return memory_.data() + padding + buffer.offset;
-  }
+  std::byte* start_of(const Buffer& buffer) { return aligned(memory_.data()) + buffer.offset; }
 
   void pack(Buffer& buffer, int64_t block_rows, int64_t cut) {
     const std::size_t k = buffer.operand;
@@ -234,15 +232,15 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
 
   const Layout layout(operands, outputs);
   const Tiling tiling(layout, traversal, divide_up(total, threads));
-  const auto walk = [&](int64_t first, int64_t end) {
+  share(tiling.count, threads, [&](int64_t first, int64_t end) {
     Walker(layout, tiling, traversal.outputs, is_beyond_cache).walk(first, end, visit);
-  };
-  if (threads == 1) {
-    const DefaultFloatMode mode;
-    walk(0, tiling.count);
-  } else {
-    parallel_for(tiling.count, divide_up(tiling.count, threads), walk);
-  }
+  });
+}
+
+void copy_floats(const at::TensorBase& to, const at::TensorBase& from) {
+  static const Function& identity = *find_function("identity");
+  const Kernel copy = kernels_of(identity, float_type(to.scalar_type())).forward;
+  for_each_block({.operands = {&to, &from}}, [&](const Block& block) { copy(block, {}); });
 }
 
 }  // namespace act

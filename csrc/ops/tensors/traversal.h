@@ -24,4 +24,7 @@ struct Traversal {
 // Operands whose rows a kernel cannot read in place pass through small buffers.
 void for_each_block(const Traversal& traversal, c10::function_ref<void(const Block&)> visit);
 
+// Between two layouts of one shape and dtype. It transposes several times as fast as ATen.
+void copy_floats(const at::TensorBase& to, const at::TensorBase& from);
+
 }  // namespace act

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace torch_act {
@@ -13,6 +14,8 @@ struct Settings {
   bool keep_memory = true;  // freed tensor memory stays in the process for the next call
   bool training = false;    // the kernels also serve calls with grad, and their backward passes
   std::int64_t max_kept_bytes = std::int64_t{512} << 20;
+  // Whether oneDNN runs float32 matrix products. By default it does with `kernels`, on the CPUs where that wins.
+  std::optional<bool> matmul = std::nullopt;
 };
 
 // For the whole process, in the place of any earlier settings. Other threads may be computing.
@@ -28,7 +31,7 @@ struct Stats {
 
   Settings settings;
   std::size_t kept_bytes = 0;
-  std::size_t most_kept_bytes = 0;  // since the process started
+  std::size_t most_kept_bytes = 0;          // since the process started
   Counts taken = {};                        // by function
   std::map<std::string, Counts> left = {};  // by function, and then by reason
 };

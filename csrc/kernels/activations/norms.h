@@ -1,15 +1,18 @@
-// rms_norm(x) = x / √(mean(x²) + eps) · weight.
+// The norms of a row.
 #pragma once
 
 #include "kernels/activations/row_function.h"
+#include "kernels/math/moments.h"
 
 namespace act::ACT_ISA {
 
+// x / √(mean(x²) + eps)·weight.
 // Squares are summed in float32. The rare row whose squares overflow or vanish there is summed again,
 // times a power of two that is enough for any row of up to 2^40 elements.
 struct RmsNorm : RowFunction {
   static constexpr auto kName = "rms_norm";
-  static constexpr bool kIsWeighted = true;
+  static constexpr std::size_t kOperands = 1;
+  static constexpr float kAbsent[] = {1};
   static constexpr bool kIsHeavy = false;
 
   static void apply(auto& rows, const RowParams& params) {
@@ -25,7 +28,7 @@ struct RmsNorm : RowFunction {
       write(factors.values + row, __builtin_convertvector((1 / sqrt(square)).raw, Half));
     }
     if (!any(bit_cast<Mask>(unfit))) [[likely]] {
-      rows.write([&](auto of) { return [factor = of(factors)](Vec x) { return x * factor; }; });
+      rows.write([&](auto of) { return [factor = of(factors)](Vec x, Vec weight) { return x * factor * weight; }; });
     } else {
       apply_scaled(rows, totals, share, params.eps);
     }
@@ -59,10 +62,33 @@ struct RmsNorm : RowFunction {
       seconds.values[row] = scale > 1 ? factor : scale;
     }
     rows.write(
-        [&](auto of) { return [first = of(firsts), second = of(seconds)](Vec x) { return x * first * second; }; });
+        [&](auto of) { return [first = of(firsts), second = of(seconds)](Vec x, Vec weight) { return x * first * second * weight; }; });
   }
 };
 
-using Norms = List<RmsNorm>;
+// (x - mean(x)) / √(variance(x) + eps)·weight + bias.
+struct LayerNorm : RowFunction {
+  static constexpr auto kName = "layer_norm";
+  static constexpr std::size_t kOperands = 2;
+  static constexpr float kAbsent[] = {1, 0};
+
+  static void apply(auto& rows, const RowParams& params) {
+    Standardizer<PerRow> each;
+    Moments measured[kMostRows];
+    for (std::size_t row = 0, count = rows.moments(measured); row < count; ++row) {
+      const auto [unit, center, scale, shift] = standardizer_for(measured[row], params.eps);
+      each.unit.values[row] = unit;
+      each.center.values[row] = center;
+      each.scale.values[row] = scale;
+      each.shift.values[row] = shift;
+    }
+    rows.write([&](auto of) {
+      const Standardizer<Vec> standardize = {of(each.unit), of(each.center), of(each.scale), of(each.shift)};
+      return [=](Vec x, Vec weight, Vec bias) { return fma(standardize(x), weight, bias); };
+    });
+  }
+};
+
+using Norms = List<RmsNorm, LayerNorm>;
 
 }  // namespace act::ACT_ISA
