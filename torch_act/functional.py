@@ -31,6 +31,8 @@ __all__ = [
     "abs_",
     "affine",
     "affine_",
+    "ceil",
+    "ceil_",
     "celu",
     "celu_",
     "cos",
@@ -43,6 +45,8 @@ __all__ = [
     "exp_",
     "expm1",
     "expm1_",
+    "floor",
+    "floor_",
     "geglu",
     "gelu",
     "gelu_",
@@ -66,6 +70,10 @@ __all__ = [
     "log",
     "log1p",
     "log1p_",
+    "log2",
+    "log2_",
+    "log10",
+    "log10_",
     "log_",
     "log_softmax",
     "log_softmax_",
@@ -96,6 +104,8 @@ __all__ = [
     "selu_",
     "sigmoid",
     "sigmoid_",
+    "sign",
+    "sign_",
     "silu",
     "silu_",
     "sin",
@@ -772,6 +782,101 @@ def log1p(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Te
 def log1p_(input: Tensor) -> Tensor:
     """`log1p` in place."""
     return log1p(input, True)
+
+
+def log2(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """The logarithm to base 2."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.log2(input, False, out)
+        return torch.log2(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.log2(input, inplace)
+    if served("log2", input):
+        return _act.log2_(input) if inplace else _act.log2(input)
+    return input.log2_() if inplace else torch.log2(input)
+
+
+def log2_(input: Tensor) -> Tensor:
+    """`log2` in place."""
+    return log2(input, True)
+
+
+def log10(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """The logarithm to base 10."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.log10(input, False, out)
+        return torch.log10(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.log10(input, inplace)
+    if served("log10", input):
+        return _act.log10_(input) if inplace else _act.log10(input)
+    return input.log10_() if inplace else torch.log10(input)
+
+
+def log10_(input: Tensor) -> Tensor:
+    """`log10` in place."""
+    return log10(input, True)
+
+
+def floor(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """The largest integer that is not above x."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.floor(input, False, out)
+        return torch.floor(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.floor(input, inplace)
+    if served("floor", input):
+        return _act.floor_(input) if inplace else _act.floor(input)
+    return input.floor_() if inplace else torch.floor(input)
+
+
+def floor_(input: Tensor) -> Tensor:
+    """`floor` in place."""
+    return floor(input, True)
+
+
+def ceil(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """The least integer that is not below x."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.ceil(input, False, out)
+        return torch.ceil(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.ceil(input, inplace)
+    if served("ceil", input):
+        return _act.ceil_(input) if inplace else _act.ceil(input)
+    return input.ceil_() if inplace else torch.ceil(input)
+
+
+def ceil_(input: Tensor) -> Tensor:
+    """`ceil` in place."""
+    return ceil(input, True)
+
+
+def sign(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:
+    """1, -1 or 0. As in PyTorch, it is 0 for NaN."""
+    if out is not None:
+        refuse_inplace(inplace)
+        if not is_scripting() and direct_into(input, out):
+            return _C.sign(input, False, out)
+        return torch.sign(input, out=out)
+    if not is_scripting() and direct(input):
+        return _C.sign(input, inplace)
+    if served("sign", input):
+        return _act.sign_(input) if inplace else _act.sign(input)
+    return input.sign_() if inplace else torch.sign(input)
+
+
+def sign_(input: Tensor) -> Tensor:
+    """`sign` in place."""
+    return sign(input, True)
 
 
 def square(input: Tensor, inplace: bool = False, out: Tensor | None = None) -> Tensor:

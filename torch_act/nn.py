@@ -19,10 +19,12 @@ __all__ = [
     "SELU",
     "Abs",
     "Affine",
+    "Ceil",
     "Cos",
     "Erf",
     "Exp",
     "Expm1",
+    "Floor",
     "GroupNorm",
     "Hardshrink",
     "Hardsigmoid",
@@ -32,6 +34,8 @@ __all__ = [
     "LeakyReLU",
     "Log",
     "Log1p",
+    "Log2",
+    "Log10",
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
@@ -47,6 +51,7 @@ __all__ = [
     "Rsqrt",
     "SiLU",
     "Sigmoid",
+    "Sign",
     "Sin",
     "Softmax",
     "Softmax2d",
@@ -443,6 +448,41 @@ class Log1p(_Inplace):
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.log1p(input, self.inplace)
+
+
+class Log2(_Inplace):
+    """The logarithm to base 2."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.log2(input, self.inplace)
+
+
+class Log10(_Inplace):
+    """The logarithm to base 10."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.log10(input, self.inplace)
+
+
+class Floor(_Inplace):
+    """The largest integer that is not above x."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.floor(input, self.inplace)
+
+
+class Ceil(_Inplace):
+    """The least integer that is not below x."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.ceil(input, self.inplace)
+
+
+class Sign(_Inplace):
+    """1, -1 or 0. As in PyTorch, it is 0 for NaN."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.sign(input, self.inplace)
 
 
 class Round(_Inplace):

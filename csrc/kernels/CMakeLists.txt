@@ -3,7 +3,7 @@ add_library(act_kernels STATIC ${sources})
 target_compile_options(act_kernels PRIVATE ${bind_own_calls})
 target_link_libraries(act_kernels PUBLIC ${CMAKE_DL_LIBS})
 # These have plain loops that GCC vectorizes only at -O3.
-set_source_files_properties(runtime/catalog.cpp runtime/patch.cpp programs/pass.cpp programs/program_float64.cpp
+set_source_files_properties(runtime/catalog.cpp runtime/patch.cpp programs/exact.cpp
                             PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-math-errno")
 
 function(act_isa_definitions result isa header vector_bytes)
@@ -11,15 +11,15 @@ function(act_isa_definitions result isa header vector_bytes)
       ACT_VECTOR_BYTES=${vector_bytes} PARENT_SCOPE)
 endfunction()
 
-# The catalog reads the functions' traits and definitions, which any instruction set has.
+# These read the functions' traits, definitions and rules, which any instruction set has.
 act_isa_definitions(definitions portable portable 16)
-set_source_files_properties(runtime/catalog.cpp PROPERTIES COMPILE_DEFINITIONS "${definitions}")
+set_source_files_properties(runtime/catalog.cpp programs/gradient.cpp PROPERTIES COMPILE_DEFINITIONS "${definitions}")
 
 # Compiles the UNITS, or all of them, over one SIMD header.
 function(act_add_isa isa header vector_bytes)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "FLAGS;UNITS")
   if(NOT arg_UNITS)
-    set(arg_UNITS float32 float16 bfloat16 float64 tables steps rows groups pooling fused)
+    set(arg_UNITS float32 float16 bfloat16 float64 tables reductions rows groups pooling stages32 stages64)
   endif()
   list(TRANSFORM arg_UNITS REPLACE ".+" "units/\\0.cpp")
   add_library(act_${isa} OBJECT ${arg_UNITS})

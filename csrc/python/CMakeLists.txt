@@ -1,4 +1,4 @@
-add_library(_C MODULE direct.cpp enable.cpp guards.cpp module.cpp modules.cpp stats.cpp)
+add_library(_C MODULE direct.cpp enable.cpp formula.cpp guards.cpp module.cpp modules.cpp stats.cpp)
 set_target_properties(_C PROPERTIES PREFIX "" SUFFIX ${ACT_PYTHON_SUFFIX})
 set_target_properties(_C PROPERTIES UNITY_BUILD ON UNITY_BUILD_RELOCATABLE ON)
 target_include_directories(_C SYSTEM PRIVATE ${ACT_PYTHON_INCLUDE})

@@ -15,9 +15,6 @@ namespace {
 
 namespace py = pybind11;
 
-// Below this many elements a kernel is over sooner than another thread could use the GIL.
-constexpr std::int64_t kReleaseGilFrom = 4096;
-
 struct Entry {
   std::string name;
   c10::OperatorHandle functional;

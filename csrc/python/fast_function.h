@@ -5,6 +5,9 @@
 
 namespace act {
 
+// Below this many elements a kernel is over sooner than another thread could use the GIL.
+inline constexpr std::int64_t kReleaseGilFrom = 4096;
+
 inline PyMethodDef fast_function(const char* name, PyObject* (*function)(PyObject*, PyObject* const*, Py_ssize_t)) {
   return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)), METH_FASTCALL, nullptr};
 }

@@ -3,32 +3,24 @@
 #include <ATen/PythonTorchFunctionTLS.h>
 #include <ATen/SavedTensorHooks.h>
 #include <ATen/TracerMode.h>
-#include <c10/core/GradMode.h>
+#include <ATen/autocast_mode.h>
+#include <torch/csrc/Dtype.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/PyInterpreter.h>
 #include <torch/csrc/autograd/python_variable.h>
+#include <torch/csrc/utils/pybind.h>
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
-#include "ops/dispatch/autograd.h"
 #include "ops/dispatch/operator.h"
-#include "ops/dispatch/passes.h"
 #include "ops/dispatch/switches.h"
-#include "ops/tensors/dtype.h"
 #include "python/fast_function.h"
 
 namespace act {
 namespace {
 
 namespace py = pybind11;
-
-using Objects = std::span<PyObject* const>;
-
-thread_local bool native_in_this_layer = false;
-
-bool is_autograd_native() { return native_in_this_layer || switches::native_autograd; }
 
 bool is_in_torchs_checkpoint() {
   const auto& hooks = at::SavedTensorDefaultHooks::get_tls_state().stack;
@@ -40,115 +32,100 @@ bool is_in_torchs_checkpoint() {
 // kernels.
 bool has_function_mode() { return at::impl::torch_function_mode_enabled() && !is_in_torchs_checkpoint(); }
 
-// Whether this is a plain CPU tensor, and nothing is watching the calls that the fast path skips.
-bool is_unwatched(PyObject* object) {
-  return THPVariable_CheckExact(object) && THPVariable_Unpack(object).is_cpu() &&
-         is_dense_on_cpu(THPVariable_Unpack(object)) && !has_function_mode() &&
-         !at::tracer::impl::is_dispatch_enabled();
+// Its `self` is the obstacles that it asks about.
+PyObject* meet_none(PyObject* self, PyObject* const* objects, Py_ssize_t count) {
+  HANDLE_TH_ERRORS
+  auto asked = static_cast<Obstacles>(PyLong_AsLong(self));
+  const auto is_free = [&](PyObject* object) { return first_obstacle(object, std::exchange(asked, asked & ~kOfThread)) == kNoObstacle; };
+  return py::bool_(std::all_of(objects, objects + count, is_free)).release().ptr();
+  END_HANDLE_TH_ERRORS
 }
 
-bool is_unwatched_float(PyObject* object) {
-  return is_unwatched(object) && has_float_kernel(THPVariable_Unpack(object).scalar_type());
-}
-
-bool needs_grad(PyObject* object) { return c10::GradMode::is_enabled() && THPVariable_Unpack(object).requires_grad(); }
-
-bool is_ours_to_run(PyObject* object) { return !needs_grad(object) || is_autograd_native(); }
-
-bool can_go_directly(PyObject* object) {
-  return is_unwatched(object) && has_elementwise_kernel(THPVariable_Unpack(object).scalar_type()) &&
-         is_ours_to_run(object);
-}
-
-bool can_go_directly_if_narrow(PyObject* object) { return is_unwatched_float(object) && is_ours_to_run(object); }
-
-// For standing in for a user's code: no tangent, transform or dispatch mode could tell the difference.
-bool suits_our_autograd(PyObject* object) {
-  return is_unwatched_float(object) && suits_native_autograd(THPVariable_Unpack(object));
-}
-
-bool suits_our_autograd_float64(PyObject* object) {
-  return is_unwatched(object) && THPVariable_Unpack(object).scalar_type() == at::kDouble &&
-         suits_native_autograd(THPVariable_Unpack(object));
-}
-
-// A reentrant checkpoint's first pass hides the grad that its second will need.
-bool takes_no_part_in_training(PyObject* object) { return !needs_grad(object) && !Pass().hides_grad(); }
-
-bool is_untracked(PyObject* object) { return suits_our_autograd(object) && takes_no_part_in_training(object); }
-
-// What the first tensor has shown of the thread holds for the others.
-bool are_untracked(Objects objects) {
-  const auto suits = [](PyObject* object) {
-    if (!THPVariable_CheckExact(object)) {
+PyObject* are_alike(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
+  HANDLE_TH_ERRORS
+  const auto is_like_first = [&](PyObject* object) {
+    if (first_obstacle(object, kIsSubclass | kIsNotDense) != kNoObstacle) {
       return false;
     }
-    const at::Tensor& tensor = THPVariable_Unpack(object);
-    return is_ordinary_on_cpu(tensor) && has_float_kernel(tensor.scalar_type()) && !is_tracked(tensor);
+    const at::Tensor& a = THPVariable_Unpack(*objects);
+    const at::Tensor& b = THPVariable_Unpack(object);
+    return a.scalar_type() == b.scalar_type() && a.sizes() == b.sizes() && a.strides() == b.strides();
   };
-  return objects.empty() || (is_untracked(objects.front()) && std::all_of(objects.begin() + 1, objects.end(), suits));
+  return py::bool_(std::all_of(objects, objects + count, is_like_first)).release().ptr();
+  END_HANDLE_TH_ERRORS
 }
 
-bool is_untracked_float64(PyObject* object) {
-  return suits_our_autograd_float64(object) && takes_no_part_in_training(object);
-}
-
-template <bool (*kPredicate)(PyObject*)>
-bool for_all(Objects objects) {
-  return std::all_of(objects.begin(), objects.end(), kPredicate);
-}
-
-bool are_alike(Objects objects) {
-  const auto differ = [](PyObject* first, PyObject* second) {
-    const at::Tensor& a = THPVariable_Unpack(first);
-    const at::Tensor& b = THPVariable_Unpack(second);
-    return a.scalar_type() != b.scalar_type() || a.sizes() != b.sizes() || a.strides() != b.strides();
-  };
-  return for_all<is_unwatched>(objects) && std::adjacent_find(objects.begin(), objects.end(), differ) == objects.end();
-}
-
-// All that a formula's reading depends on in a tensor, as a number. 0 if the formula must run as written.
-PyObject* kind_of(PyObject* /*module*/, PyObject* object) {
-  HANDLE_TH_ERRORS
-  const bool is_mask = is_unwatched(object) && THPVariable_Unpack(object).scalar_type() == at::kBool &&
-                       suits_native_autograd(THPVariable_Unpack(object));
-  if (!is_mask && !is_untracked(object)) {
-    return PyLong_FromLong(0);
+// 0 if a formula must run as written on it.
+long kind_of(PyObject* object, Obstacles asked) {
+  if (first_obstacle(object, asked) != kNoObstacle || THPVariable_Unpack(object).is_quantized()) {
+    return 0;
   }
   const at::Tensor& tensor = THPVariable_Unpack(object);
-  return PyLong_FromLong((2 * static_cast<int>(tensor.scalar_type())) + (tensor.dim() > 0 ? 1 : 0));
-  END_HANDLE_TH_ERRORS
+  const int dtype = 1 + static_cast<int>(tensor.scalar_type());
+  return (4 * dtype) + (tensor.requires_grad() ? 2 : 0) + (tensor.dim() > 0 ? 1 : 0);
 }
 
-template <bool (*kGuard)(Objects)>
-PyObject* ask(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
+Obstacles obstacles_to_formulas() {
+  return kAllObstacles & ~(kIsFloat64 | kIsNoFloat | kNeedsStocksGrad | (switches::trains_natively() ? kNeedsGrad | kHidesGrad : 0));
+}
+
+PyObject* suit_formulas(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
   HANDLE_TH_ERRORS
-  return py::bool_(kGuard({objects, static_cast<std::size_t>(count)})).release().ptr();
+  Obstacles asked = obstacles_to_formulas();
+  const auto suits = [&](PyObject* object) { return kind_of(object, std::exchange(asked, asked & ~kOfThread)) != 0; };
+  return py::bool_(std::all_of(objects, objects + count, suits)).release().ptr();
   END_HANDLE_TH_ERRORS
 }
 
-template <bool (*kGuard)(Objects)>
-PyMethodDef guard(const char* name) {
-  return fast_function(name, ask<kGuard>);
+// All that decides the dtypes of elementwise steps: the thread's state, and then each tensor's kind, each dtype itself,
+// and the type of anything else.
+PyObject* kinds_of(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
+  HANDLE_TH_ERRORS
+  py::tuple kinds(count + 1);
+  const int default_dtype = static_cast<int>(c10::get_default_dtype_as_scalartype());
+  kinds[0] = (4 * default_dtype) + (at::autocast::is_autocast_enabled(at::kCPU) ? 2 : 0) + (c10::GradMode::is_enabled() ? 1 : 0);
+  Obstacles asked = obstacles_to_formulas();
+  for (Py_ssize_t k = 1; PyObject* object : std::span(objects, count)) {
+    PyObject* kind = THPVariable_CheckExact(object)
+                         ? PyLong_FromLong(kind_of(object, std::exchange(asked, asked & ~kOfThread)))
+                         : Py_NewRef(THPDtype_Check(object) ? object : reinterpret_cast<PyObject*>(Py_TYPE(object)));
+    PyTuple_SET_ITEM(kinds.ptr(), k++, kind);
+  }
+  return kinds.release().ptr();
+  END_HANDLE_TH_ERRORS
 }
 
 }  // namespace
 
+Obstacle first_obstacle(PyObject* object, Obstacles asked) {
+  if (!THPVariable_CheckExact(object)) {
+    return kIsSubclass;
+  }
+  const Obstacle found = first_obstacle(THPVariable_Unpack(object), asked);
+  const bool is_watched = found == kNoObstacle && (asked & kIsWatched) != 0 && (has_function_mode() || at::tracer::impl::is_dispatch_enabled());
+  return is_watched ? kIsWatched : found;
+}
+
 void add_guards(py::module_& module) {
-  static PyMethodDef guards[] = {guard<for_all<is_unwatched>>("are_unwatched"),
-                                 guard<for_all<can_go_directly>>("can_call_directly"),
-                                 guard<for_all<can_go_directly_if_narrow>>("can_call_directly_if_narrow"),
-                                 guard<are_untracked>("are_untracked"),
-                                 guard<for_all<is_untracked_float64>>("are_untracked_float64"),
-                                 guard<are_alike>("are_alike"),
-                                 guard<for_all<suits_our_autograd>>("all_suit_our_autograd"),
-                                 guard<for_all<suits_our_autograd_float64>>("all_suit_our_autograd_float64"),
-                                 {"kind_of", kind_of, METH_O, nullptr},
-                                 {}};
-  add_functions(module, guards);
-  module.def("is_autograd_native", is_autograd_native);
-  module.def("exchange_native_in_this_layer",
-             [](bool enabled) { return std::exchange(native_in_this_layer, enabled); });
+  py::enum_<Obstacle>(module, "Obstacle", py::arithmetic())
+      .value("NOT_DENSE", kIsNotDense)
+      .value("NEEDS_GRAD", kNeedsGrad)
+      .value("NEEDS_STOCKS_GRAD", kNeedsStocksGrad)
+      .value("FLOAT64", kIsFloat64)
+      .value("NO_FLOAT", kIsNoFloat)
+      .value("DISPATCH_MODE", kUnderDispatchMode)
+      .value("TRANSFORMED", kIsTransformed)
+      .value("HIDES_GRAD", kHidesGrad)
+      .value("WATCHED", kIsWatched);
+  module.def("guard_against", [](const py::int_& obstacles) {
+    static PyMethodDef guard = fast_function("guard", meet_none);
+    return py::reinterpret_steal<py::object>(PyCFunction_New(&guard, obstacles.ptr()));
+  });
+  static PyMethodDef others[] = {fast_function("are_alike", are_alike), fast_function("suit_formulas", suit_formulas), fast_function("kinds_of", kinds_of), {}};
+  add_functions(module, others);
+  module.def("describe_kind", [](int kind) { return std::tuple(static_cast<at::ScalarType>((kind / 4) - 1), (kind & 1) != 0, (kind & 2) != 0); });
+  module.def("is_autograd_native", switches::is_autograd_native);
+  module.def("exchange_native_in_this_layer", switches::exchange_native_in_this_layer);
 }
 
 }  // namespace act

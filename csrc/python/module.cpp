@@ -6,11 +6,11 @@
 #include "kernels/runtime/catalog.h"
 #include "kernels/runtime/isa.h"
 #include "ops/memory/results.h"
-#include "ops/programs/parameters.h"
-#include "ops/programs/parser.h"
+#include "ops/programs/chain.h"
 #include "ops/tensors/dtype.h"
 #include "python/direct.h"
 #include "python/enable.h"
+#include "python/formula.h"
 #include "python/guards.h"
 #include "python/modules.h"
 #include "python/stats.h"
@@ -85,13 +85,19 @@ PYBIND11_MODULE(_C, module) {
     return std::pair(bytes, builds);
   });
   module.def("check_chain",
-             torch::wrap_pybind_function([](const std::string& program) { act::parse_chain(program, "Chain: "); }));
-  module.def("jumps", torch::wrap_pybind_function([](const std::string& step) {
-               return std::ranges::any_of(act::parse_chain(step, ""), &act::Step::jumps);
-             }));
+             torch::wrap_pybind_function([](const std::string& program) { act::chain_program(program, "Chain: "); }));
+  module.def("jumps", [](const std::string& name, const std::vector<double>& parameters) {
+    const act::Function* function = act::find_function(name);
+    if (function == nullptr) {
+      return act::find_operation(name) != nullptr && act::find_operation(name)->jumps;
+    }
+    const act::Params given = {parameters.empty() ? 0 : parameters.front(), parameters.size() < 2 ? 0 : parameters[1]};
+    return function->jumps(given) || !act::objection_to(*function, given, act::kFloat32).empty();
+  });
   act::add_switches(module);
   act::add_stats(module);
   act::add_direct_calls(module);
+  act::add_formulas(module);
   act::add_guards(module);
   act::add_module_questions(module);
 }

@@ -1,15 +1,16 @@
 #include "python/stats.h"
 
 #include <ATen/PythonTorchFunctionTLS.h>
-#include <ATen/TracerMode.h>
+#include <ATen/record_function.h>
+#include <c10/util/ScopeExit.h>
 #include <pybind11/stl.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
-#include "ops/dispatch/autograd.h"
 #include "ops/ledger/ledger.h"
 #include "ops/takeover/enable.h"
 #include "python/fast_function.h"
+#include "python/guards.h"
 
 namespace act {
 namespace {
@@ -42,29 +43,23 @@ PyObject* count_taken(PyObject* /*module*/, PyObject* const* counters, Py_ssize_
   END_HANDLE_TH_ERRORS
 }
 
-std::optional<Outcome> why_object_is_left(PyObject* object) {
-  if (!THPVariable_Check(object)) {
-    return std::nullopt;
-  }
-  if (!THPVariable_CheckExact(object)) {
-    return Outcome::kSubclass;
-  }
-  const bool is_watched = at::impl::torch_function_mode_enabled() || at::tracer::impl::is_dispatch_enabled();
-  const std::optional<Outcome> outcome = why_left(THPVariable_Unpack(object));
-  return !outcome && is_watched ? Outcome::kWatched : outcome;
-}
-
 // (counter, reason, *arguments). The reason serves if no tensor among the arguments shows one.
 PyObject* count_left(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t given) {
   HANDLE_TH_ERRORS
   TORCH_CHECK_TYPE(given >= 2, "count_left takes a counter and a reason");
-  std::optional<Outcome> outcome;
-  for (Py_ssize_t index = 2; index < given && !outcome; ++index) {
-    outcome = why_object_is_left(objects[index]);
+  Obstacle obstacle = kNoObstacle;
+  for (Py_ssize_t index = 2; index < given && obstacle == kNoObstacle; ++index) {
+    obstacle = THPVariable_Check(objects[index]) ? first_obstacle(objects[index]) : obstacle;
   }
-  count(as_counter(objects[0]), outcome ? *outcome : py::handle(objects[1]).cast<Outcome>());
+  count(as_counter(objects[0]), obstacle != kNoObstacle ? outcome_of(obstacle) : py::handle(objects[1]).cast<Outcome>());
   Py_RETURN_NONE;
   END_HANDLE_TH_ERRORS
+}
+
+py::object uncounted(const py::function& call) {
+  py::object result;
+  run_uncounted([&] { result = call(); });
+  return result;
 }
 
 }  // namespace
@@ -80,10 +75,14 @@ void add_stats(py::module_& module) {
       fast_function("count_taken", count_taken), fast_function("count_left", count_left), {}};
   add_functions(module, counting);
   module.def("counter_for", counter_for);
-  module.def("uncounted", [](const py::function& call) {
-    py::object result;
-    run_uncounted([&] { result = call(); });
-    return result;
+  module.def("uncounted", uncounted);
+  // Nor does a profiler or a mode see this one. Only a first call runs it, and a checkpoint's passes must look alike.
+  module.def("unseen", [](const py::function& call) {
+    const at::DisableRecordFunctionGuard no_profiler;
+    const c10::impl::ExcludeDispatchKeyGuard no_dispatch_mode(c10::python_ks);
+    const auto restore = c10::make_scope_exit([before = at::impl::PythonTorchFunctionTLS::get_disabled_state()] { at::impl::PythonTorchFunctionTLS::set_disabled_state(before); });
+    at::impl::PythonTorchFunctionTLS::set_disabled_state(at::impl::ALL_DISABLED);
+    return uncounted(call);
   });
 
   module.def("stats", [](bool reset) { return as_tuple(torch_act::stats(reset)); });

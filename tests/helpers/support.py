@@ -59,7 +59,7 @@ def values(*shape, dtype=torch.float32):
 
 def domain_values(case, *shape, dtype=torch.float32):
     x = values(*shape, dtype=dtype)
-    return x.abs() + 0.1 if case.name in ("sqrt", "rsqrt", "pow", "log", "log1p") else x
+    return x.abs() + 0.1 if case.name in ("sqrt", "rsqrt", "pow", "log", "log1p", "log2", "log10") else x
 
 
 def every_16_bit_value(dtype):

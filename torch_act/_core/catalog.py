@@ -25,6 +25,11 @@ class Activation(NamedTuple):
         return f"{self.name}({','.join(map(str, self.parameters))})" if self.parameters else self.name
 
 
+def jumps(step: Activation) -> bool:
+    """Whether the last bit of its input can move its result far, or our kernels refuse its parameters."""
+    return _C.jumps(step.name, [0.0 if isinstance(value, str) else value for value in step.parameters])
+
+
 def _parameter(name: str, default: str | None, choices: tuple[str, ...]) -> Parameter:
     if default is None:
         return Parameter(name, None, choices)
@@ -34,8 +39,8 @@ def _parameter(name: str, default: str | None, choices: tuple[str, ...]) -> Para
 # Each function of one tensor, with its scalar parameters.
 FUNCTIONS = {name: tuple(_parameter(*each) for each in parameters) for name, parameters, _ in _C.functions()}
 
-# The operators for f(x)·up, by the name of f. Unlike chains, they have backward kernels. That of sigmoid,
-# glu, is not among them: it takes both factors in one tensor.
+# The operators for f(x)·up, by the name of f. That of sigmoid, glu, is not among them: it takes both factors in one
+# tensor.
 GATES = {name: gate for name, _, gate in _C.functions() if gate is not None and gate != "glu"}
 
 # Every operator whose inputs and result have one shape, or broadcast to it.

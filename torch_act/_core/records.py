@@ -280,6 +280,11 @@ _PLAIN = [
     _math("expm1", "Expm1", "e^x - 1.", backward_in_cpp="grad * (y + 1)"),
     _math("log", "Log", "The natural logarithm."),
     _math("log1p", "Log1p", "log(1 + x)."),
+    _math("log2", "Log2", "The logarithm to base 2."),
+    _math("log10", "Log10", "The logarithm to base 10."),
+    _math("floor", "Floor", "The largest integer that is not above x."),
+    _math("ceil", "Ceil", "The least integer that is not below x."),
+    _math("sign", "Sign", "1, -1 or 0. As in PyTorch, it is 0 for NaN."),
     Record(
         "round",
         "Round",

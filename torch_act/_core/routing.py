@@ -5,22 +5,20 @@
 3. Anything else goes to PyTorch's own operators.
 """
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from torch_act import _C
-from torch_act._C import (
-    Reason,
-    are_unwatched,
-    can_call_directly,
-    can_call_directly_if_narrow,
-    is_autograd_native,
-    set_native_everywhere,
-    takes_over,
-)
+from torch_act._C import Reason, is_autograd_native, set_native_everywhere, takes_over
 from torch_act._core.catalog import COUNTERS
+from torch_act._core.guards import are_unwatched, can_call_directly, can_call_directly_if_narrow
 from torch_act._core.records import RECORDS
+
+Result = TypeVar("Result")
 
 
 @torch.jit.unused
@@ -98,6 +96,15 @@ def set_native_autograd(enabled: bool) -> None:
     Scripted code ignores it.
     """
     set_native_everywhere(enabled)
+
+
+def natively(call: Callable[..., Result], /, *arguments: object, **keywords: object) -> Result:
+    """As if native autograd were on, for this call alone."""
+    before = _C.exchange_native_in_this_layer(True)
+    try:
+        return call(*arguments, **keywords)
+    finally:
+        _C.exchange_native_in_this_layer(before)
 
 
 def count_left(function: str, reason: Reason, *arguments: object) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from torch_act._formulas.nodes import Fails, Known, Unreadable, literal
+from torch_act._formulas.errors import Fails, Unreadable
+from torch_act._formulas.values import Known
 from torch_act._formulas.spellings import called_by, is_torchs
 
 
@@ -41,19 +42,13 @@ class Conditions:
         return name
 
     def keep_object(self, value: object, path: str) -> Known:
-        self.add(f"{path} is {self.name_of(value)}")
+        if path != self.name_of(value):
+            self.add(f"{path} is {self.name_of(value)}")
         return Known(value, self.name_of(value))
 
     def keep_type(self, value: object, path: str) -> Known:
         self.add(f"_type({path}) is {self.name_of(type(value))}")
         return Known(value, path)
-
-    def keep_value(self, known: Known) -> Known:
-        """Of a number, a string or None."""
-        fixed = literal(known.value)
-        if known.path != fixed.path:
-            self.add(f"{known.path} == {fixed.path}" if known.value == known.value else f"{known.path} != {known.path}")
-        return fixed
 
     def fetch(self, expression: Callable[[], Any], path: str) -> Any:
         """Its value, which `path` gives too. If it raises, the reading holds for as long as it does."""

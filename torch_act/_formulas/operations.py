@@ -1,72 +1,100 @@
-"""The operations that a formula may hold, under torch's names, and their dtypes.
+"""The calls that a pass may hold, under torch's names, and the nodes that they become.
 
 Each takes nodes and known numbers. Any argument that it does not list is a TypeError.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from torch_act._core.catalog import FUNCTIONS, GATES
-from torch_act._formulas.nodes import Known, Node, Unreadable, literal
+from torch_act._formulas.nodes import Node
+from torch_act._formulas.values import Known, is_literal, is_number_type, literal
 
 Operand = Node | Known
-NARROW_FLOATS = torch.float32, torch.float16, torch.bfloat16
-COMPARISONS = "eq", "ne", "lt", "le", "gt", "ge"
+FLOATS = torch.float32, torch.float16, torch.bfloat16, torch.float64
+MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+COMPARISONS = (*MIRRORED,)
+# As Python's operators, these turn their operands round if a number comes first. Their names then start with "__".
+REFLECTED = "add", "mul", "div", *COMPARISONS
+# Each is given the dtype that torch gives its result, and may return its input itself.
+CASTS = "to", "type", "type_as", "float", "double", "half", "bfloat16", "bool", "positive"
+# The shape of their result is that of their first operand.
+KEEP_SHAPE = *CASTS, "prelu", "zeros_like", "ones_like", "full_like"
+# Which operand of a step only selects, and which is a factor that keeps its digits beside 16-bit tensors.
+CONDITIONS = {"where": 0, "masked_fill": 1}
+FACTORS = {"mul": 1, "div": 1, "add_scaled": 2, "lerp": 2, "addcmul": 3, "addcdiv": 3}
+_NONE, _ZERO, _ONE = literal(None), literal(0), literal(1)
 
 
 def _number(value: object) -> Known:
-    if not (isinstance(value, Known) and type(value.value) in (int, float)):
+    if not (isinstance(value, Known) and is_number_type(type(value.value))):
         raise TypeError("a number is needed")
     return value
 
 
-def _tensor(value: object, dtypes: tuple[torch.dtype, ...] = NARROW_FLOATS) -> Node:
+def _tensor(value: object, dtypes: tuple[torch.dtype, ...] = FLOATS) -> Node:
     if not (isinstance(value, Node) and value.dtype in dtypes):
-        raise TypeError(f"a {'float' if torch.float32 in dtypes else 'bool'} tensor is needed")
+        raise TypeError("a tensor of another dtype is needed")
     return value
 
 
+def _mask(value: object) -> Node:
+    return _tensor(value, (torch.bool,))
+
+
 def promoted(*operands: Operand) -> torch.dtype:
-    """As `torch.result_type` has it, which would need tensors."""
+    """The float dtype that torch would compute in."""
     floats = [each for each in operands if isinstance(each, Node) and each.dtype.is_floating_point]
     dtypes = {each.dtype for each in floats if each.has_dimensions} or {each.dtype for each in floats}
-    if dtypes:
-        return dtypes.pop() if len(dtypes) == 1 else torch.float32
-    if not any(isinstance(each, Known) and type(each.value) is float for each in operands):
-        raise Unreadable("it computes in integers")
-    return torch.get_default_dtype()
+    if len(dtypes) > 1:
+        return torch.float64 if torch.float64 in dtypes else torch.float32
+    return dtypes.pop() if dtypes else torch.get_default_dtype()
 
 
-def _step(operation: str, dtype: torch.dtype, *operands: Operand) -> Node:
+def _step(operation: str, *operands: Operand, dtype: torch.dtype | None = None) -> Node:
     checked = tuple(each if isinstance(each, Node) else _number(each) for each in operands)
-    return Node(operation, dtype, any(isinstance(each, Node) and each.has_dimensions for each in operands), checked)
-
-
-def _arithmetic(operation: str, input: Operand, other: Operand) -> Node:
-    if not (isinstance(input, Node) or isinstance(other, Node)):
+    dimensions = [each.has_dimensions for each in operands if isinstance(each, Node)]
+    if not dimensions:
         raise TypeError("a tensor is needed")
-    if operation == "sub" and any(isinstance(each, Node) and each.dtype is torch.bool for each in (input, other)):
-        raise TypeError("a bool tensor cannot be subtracted")
-    return _step(operation, promoted(input, other), input, other)
+    return Node(operation, dtype or promoted(*operands), any(dimensions), checked)
 
 
-def _extreme(operation: str, input: Operand, other: Operand) -> Node:
-    return _arithmetic(operation, _tensor(input), _tensor(other))
+def _binary(operation: str, input: Operand, other: Operand) -> Node:
+    return _step(operation, input, other)
+
+
+def _add(input: Operand, other: Operand, *, alpha: Operand = _ONE) -> Node:
+    if is_literal(alpha, 1):
+        return _step("add", input, other)
+    return _step("add_scaled", input, other, alpha, dtype=promoted(input, other))
+
+
+def _sub(input: Operand, other: Operand, *, alpha: Operand = _ONE) -> Node:
+    if is_literal(alpha, 1):
+        return _step("sub", input, other)
+    negated = _step("neg", alpha) if isinstance(alpha, Node) else Known(-_number(alpha).value, f"-{alpha.path}")
+    return _add(input, other, alpha=negated)
+
+
+def _add_term(operation: str, input: Operand, tensor1: Operand, tensor2: Operand, *, value: Operand = _ONE) -> Node:
+    tensors = _tensor(input), _tensor(tensor1), _tensor(tensor2)
+    return _step(operation, *tensors, value, dtype=promoted(*tensors))
 
 
 def _compare(operation: str, input: Operand, other: Operand) -> Node:
-    return _step(operation, torch.bool, _tensor(input), other)
+    return _step(operation, input, other, dtype=torch.bool)
 
 
 def _logical(operation: str, input: Operand, other: Operand) -> Node:
-    return _step(operation, torch.bool, _tensor(input, (torch.bool,)), _tensor(other, (torch.bool,)))
+    return _compare(operation, _mask(input), _mask(other))
 
 
 def _where(condition: Operand, input: Operand, other: Operand) -> Node:
-    return _step("where", promoted(input, other), input, _tensor(condition, (torch.bool,)), other)
+    return _step("where", _mask(condition), input, other)
 
 
 def _function(name: str, input: Operand, *positional: Known, **named: Known) -> Node:
@@ -75,60 +103,101 @@ def _function(name: str, input: Operand, *positional: Known, **named: Known) -> 
     if named or len(parameters) > len(wanted):
         raise TypeError("it has other arguments than ours")
     for parameter, given in zip(wanted, parameters, strict=True):
-        if not (isinstance(given, Known) and given.value in parameter.choices):
+        if not is_literal(given, *parameter.choices):
             _number(None if parameter.choices else given)
-    if name == "hardshrink" and x.dtype is not torch.float32:
+    if name == "hardshrink" and x.dtype.itemsize == 2:
         return _where(_compare("le", _function("abs", x), parameters[0]), literal(0.0), x)
     return Node(name, x.dtype, x.has_dimensions, (x,), tuple(parameters))
 
 
+def _pow(input: Operand, exponent: Operand) -> Node:
+    is_function = isinstance(input, Node) and isinstance(exponent, Known)
+    return _function("pow", input, exponent) if is_function else _step("power", input, exponent)  # type: ignore[arg-type]
+
+
 def _gate(name: str, gate: Operand, up: Operand, *positional: Known, **named: Known) -> Node:
-    return _arithmetic("mul", _function(name, gate, *positional, **named), _tensor(up))
+    return _step("mul", _function(name, gate, *positional, **named), _tensor(up))
 
 
-def _clamp(input: Operand, min: Operand | None = None, max: Operand | None = None) -> Node:
-    low, high = (None if isinstance(bound, Known) and bound.value is None else bound for bound in (min, max))
-    if low is None and high is None:
-        raise TypeError("a bound is needed")
-    if not (isinstance(low, Node) or isinstance(high, Node)):
-        return _function("hardtanh", input, low or literal(-math.inf), high or literal(math.inf))
-    raised = input if low is None else _extreme("max", input, low)
-    return _tensor(raised) if high is None else _extreme("min", raised, high)
+def _clamp(input: Operand, min: Operand = _NONE, max: Operand = _NONE) -> Node:
+    if is_literal(max, None):
+        return _step("clamp_min", _tensor(input), min)
+    if is_literal(min, None):
+        return _step("clamp_max", _tensor(input), max)
+    return _step("clamp", _tensor(input), min, max)
 
 
-def _to(input: Operand, dtype: Known) -> Node:
-    x = _tensor(input, (*NARROW_FLOATS, torch.bool))
-    if not (isinstance(dtype, Known) and dtype.value in NARROW_FLOATS):
-        raise Unreadable("it converts to something other than float32, float16 or bfloat16")
-    return x if x.dtype is dtype.value else _step("to", dtype.value, x)
+def _full_like(input: Operand, fill_value: Operand, *, dtype: Known = _NONE) -> Node:
+    x = _tensor(input, (*FLOATS, torch.bool))
+    return _tensor(_step("full_like", x, _number(fill_value), dtype=dtype.value or x.dtype))
 
 
-def _mean(input: Operand, dim: Known, keepdim: Known) -> Node:
-    if (dim.value, keepdim.value) != (-1, True):
-        raise Unreadable("it takes a mean other than over the last dimension, with keepdim")
-    return _step("mean", _tensor(input).dtype, input)
+def _masked_fill(input: Operand, mask: Operand, value: Operand) -> Node:
+    return _step("masked_fill", input, mask, value, dtype=_tensor(input).dtype)
+
+
+def along_channels(weight: Tensor, *inputs: Tensor) -> Tensor | None:
+    """None where `prelu` would refuse it for the tensor that these inputs broadcast to."""
+    try:
+        shape = torch.broadcast_tensors(*inputs)[0].shape if inputs[1:] else inputs[0].shape
+    except (RuntimeError, TypeError):
+        return None
+    if weight.dim() > 1 or weight.numel() not in (1, *shape[1:2]):
+        return None
+    return weight.view(()) if weight.numel() == 1 else weight.view(-1, *[1] * (len(shape) - 2))
+
+
+def _prelu(input: Operand, weight: Operand) -> Node:
+    x = _tensor(input)
+    if not (path := _tensor(weight, (x.dtype,)).path):
+        raise TypeError("the weight must be an input")
+    paths = ", ".join([path, *(each.path for each in x.ancestry() if each.path)])
+    return _step("prelu", x, Node("input", x.dtype, False, path=f"_along_channels({paths})"))
+
+
+def cast(dtype: torch.dtype, input: Operand, *_: Any, **options: Any) -> Node:
+    x = _tensor(input, (*FLOATS, torch.bool))
+    if "memory_format" in options:
+        raise TypeError("it sets the layout")
+    return _compare("ne", x, _ZERO) if dtype is torch.bool else _tensor(_step("to", x, dtype=dtype))
+
+
+def _operator(name: str, left: Operand, right: Operand) -> Node:
+    if isinstance(left, Node) or left.path.endswith(".item()"):
+        return OPERATIONS[name](left, right)
+    return _step("mul", _step("reciprocal", right), left) if name == "div" else OPERATIONS[MIRRORED.get(name, name)](right, left)
 
 
 OPERATIONS: dict[str, Callable[..., Node]] = {
     **{name: partial(_function, name) for name in FUNCTIONS},
     **{gate: partial(_gate, name) for name, gate in GATES.items()},
-    **{name: partial(_arithmetic, name) for name in ("add", "sub", "mul", "div")},
+    **{name: partial(_binary, name) for name in ("mul", "div", "remainder", "logaddexp")},
+    **{name: partial(_add_term, name) for name in ("addcmul", "addcdiv")},
     **{name: partial(_compare, name) for name in COMPARISONS},
-    "prelu": lambda input, weight: _extreme("prelu", input, weight),
-    "neg": lambda input: _arithmetic("mul", _tensor(input), literal(-1)),
-    "reciprocal": lambda input: _arithmetic("div", literal(1), _tensor(input)),
-    "minimum": partial(_extreme, "min"),
-    "maximum": partial(_extreme, "max"),
+    **{f"__{name}": partial(_operator, name) for name in REFLECTED},
+    "add": _add,
+    "sub": _sub,
+    "rsub": lambda input, other, **alpha: _sub(other, input, **alpha),
+    "pow": _pow,
+    "lerp": lambda input, end, weight: _step("lerp", input, end, weight, dtype=promoted(input, end)),
+    "prelu": _prelu,
+    "neg": lambda input: _step("neg", input),
+    "reciprocal": lambda input: _step("reciprocal", input),
+    "minimum": lambda input, other: _step("min", _tensor(input), _tensor(other)),
+    "maximum": lambda input, other: _step("max", _tensor(input), _tensor(other)),
     "clamp": _clamp,
     "clamp_min": lambda input, min: _clamp(input, min),
     "clamp_max": lambda input, max: _clamp(input, max=max),
     "where": _where,
+    "masked_fill": lambda input, mask, value: _masked_fill(input, _mask(mask), value),
+    "full_like": _full_like,
+    "zeros_like": partial(_full_like, fill_value=_ZERO),
+    "ones_like": partial(_full_like, fill_value=_ONE),
+    "fill": lambda input, value: _full_like(input, value),
+    "zero": lambda input: _full_like(input, _ZERO),
+    "copy": lambda input, src: _masked_fill(input, _ONE, _tensor(src)),
     "logical_and": partial(_logical, "mul"),
     "logical_or": partial(_logical, "max"),
-    "logical_not": lambda input: _step("eq", torch.bool, _tensor(input, (torch.bool,)), literal(0)),
-    "to": _to,
-    "type_as": lambda input, other: _to(input, Known(_tensor(other).dtype, "")),
-    **{name: partial(_to, dtype=Known(getattr(torch, name), "")) for name in ("float", "half", "bfloat16")},
-    # For an RMSNorm alone.
-    "mean": _mean,
+    "logical_xor": partial(_logical, "ne"),
+    "logical_not": lambda input: _compare("eq", _mask(input), _ZERO),
 }

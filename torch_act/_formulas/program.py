@@ -1,91 +1,111 @@
-"""Writes a graph as a program for `act::_formula`. csrc/ops/programs/parser.h describes the text."""
+"""Writes a graph as a program. csrc/kernels/programs/parser.h describes the text."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
 
-from torch_act._formulas.nodes import Known, Node, Unreadable, literal
-from torch_act._formulas.operations import COMPARISONS, promoted
+from torch_act._formulas.nodes import Node
+from torch_act._formulas.operations import COMPARISONS, CONDITIONS, FACTORS, promoted
+from torch_act._formulas.values import Known, ancestry, is_literal
 
-MOST_STEPS, MOST_TENSORS = 64, 12
-_JUMPS = *COMPARISONS, "round", "threshold", "hardshrink"
+_JUMPS = *COMPARISONS, "round", "floor", "ceil", "sign", "remainder", "threshold", "hardshrink"
 # In 16 bits, torch rounds inside these, or rounds their parameters.
-_ROUNDED_INSIDE = "pow", "softsign", "tanhshrink", "softshrink"
+_ROUNDED_INSIDE = {"pow", "softsign", "tanhshrink", "softshrink", "power", "logaddexp", *FACTORS} - {"mul", "div"}
+# The others refuse a number that their dtype cannot hold.
+_TAKE_ANY_NUMBER = *COMPARISONS, "add", "sub", "mul", "div"
 
 
 class Program(NamedTuple):
     text: str
-    # Expressions for its arguments.
-    tensors: list[str]
-    numbers: list[str]
+    # Expressions: its tensors and numbers, and what must be true of the numbers.
+    arguments: list[str]
+    conditions: list[str]
 
 
 def _is_square(node: Node) -> bool:
-    return node.operation == "square" or (node.operation == "pow" and node.parameters == (literal(2),))
+    return node.operation == "square" or (node.operation == "pow" and is_literal(node.parameters[0], 2, 2.0))
 
 
 def _jumps(node: Node) -> bool:
-    return node.operation in _JUMPS or (node.operation == "softplus" and node.parameters[1].value != 20)
+    is_logical = node.operation in COMPARISONS and not computes_in(node).is_floating_point
+    has_threshold = node.operation == "softplus" and not is_literal(node.parameters[1], 20, 20.0)
+    return (node.operation in _JUMPS and not is_logical) or has_threshold
 
 
-def _rounded_as_in_torch(result: Node) -> set[Node]:
-    """A 16-bit value stays in float32, unless that would show: beyond a jump, or in a float32 result."""
-    jumps = [node for node in result.ancestry() if _jumps(node)]
-    before = {source for jump in jumps for source in jump.ancestry()[:-1]}
-    for node in before:
-        if node.dtype.itemsize == 2 and node.operation in _ROUNDED_INSIDE and not _is_square(node):
-            raise Unreadable(f"it compares or rounds a 16-bit {node.operation}, which PyTorch computes its own way")
-    return set(result.ancestry()) if result.dtype is torch.float32 else before | set(jumps)
+def computes_in(node: Node) -> torch.dtype:
+    """torch converts a step's operands to this."""
+    operands = node.operands[:-1] if node.operation in ("add_scaled", "addcmul", "addcdiv") else node.operands
+    has_floats = any(isinstance(each, Node) and each.dtype.is_floating_point for each in operands)
+    return promoted(*operands) if has_floats else node.dtype
 
 
-def program_for(result: Node) -> Program:
-    if result.operation == "input" or not result.dtype.is_floating_point:
-        raise Unreadable("it does not return a float tensor that it has computed")
-    steps: dict[str, str] = {}  # one that is written twice runs once
-    tensors: dict[str, str] = {}
-    numbers: dict[str, str] = {}
-    sources: dict[Node, str] = {}
-    rounded = _rounded_as_in_torch(result)
+def with_stocks_bits(nodes: list[Node], passed_on: Iterable[Node]) -> set[Node]:
+    """All before a jump, and before a value that is passed on to steps that may jump."""
+    return set(ancestry([*passed_on, *(source for node in nodes if _jumps(node) for source in node.sources())], Node.sources))
 
-    def source_of(operand: Node | Known) -> str:
-        if isinstance(operand, Node):
-            return sources[operand]
-        return operand.value if isinstance(operand.value, str) else numbers.setdefault(operand.path, f"n{len(numbers)}")
 
-    def add_step(name: str, *operands: str) -> str:
-        return steps.setdefault(f"{name}<{','.join(operands)}>", f"s{len(steps)}")
+def is_rounded_inside(node: Node) -> bool:
+    return node.dtype.itemsize == 2 and node.operation in _ROUNDED_INSIDE and not _is_square(node)
 
-    def name_of(dtype: torch.dtype) -> str:
-        return str(dtype).removeprefix("torch.")
 
-    def converted(node: Node, place: int) -> str:
-        """torch converts operands to their common dtype, but for a condition, and for a factor that is one number."""
-        operand, source = node.operands[place], source_of(node.operands[place])
-        has_floats = any(isinstance(each, Node) and each.dtype.is_floating_point for each in node.operands)
-        common = promoted(*node.operands) if has_floats else node.dtype
-        if getattr(operand, "dtype", None) is common or (node.operation, place) in (("where", 1), ("to", 0)):
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+class _Writer:
+    def __init__(self, rounded: set[Node]) -> None:
+        self.rounded = rounded
+        self.steps: dict[str, str] = {}  # one that is written twice runs once
+        self.tensors: dict[str, str] = {}
+        self.numbers: dict[str, str] = {}
+        self.sources: dict[Node, str] = {}
+        self.conditions: dict[str, None] = {}
+
+    def source_of(self, operand: Node | Known) -> str:
+        if isinstance(operand, Known):
+            is_choice = isinstance(operand.value, str)
+            return operand.value if is_choice else self.numbers.setdefault(operand.path, f"n{len(self.numbers)}")
+        if operand.operation == "input":
+            return self.tensors.setdefault(operand.path, f"t{len(self.tensors)}")
+        return self.sources[operand]
+
+    def step(self, name: str, *sources: str) -> str:
+        return self.steps.setdefault(f"{name}<{','.join(sources)}>", f"s{len(self.steps)}")
+
+    def converted(self, node: Node, place: int) -> str:
+        operand, common = node.operands[place], computes_in(node)
+        source, dtype = self.source_of(operand), getattr(operand, "dtype", None)
+        if dtype is common or CONDITIONS.get(node.operation) == place or node.operation in ("to", "full_like") and not place:
             return source
-        is_exact = getattr(operand, "dtype", None) is torch.bool or (node.operation in ("mul", "div") and place == 1)
-        if node in rounded and common.itemsize == 2 and not is_exact:
-            return add_step(name_of(common), source)
-        return source.replace("t", "c")
+        is_exact = dtype is torch.bool or FACTORS.get(node.operation) == place
+        if node in self.rounded and common.itemsize == 2 and not is_exact:
+            return self.step(_name_of(common), source)
+        return source if dtype is None else source.upper()
 
-    for node in result.ancestry():
-        if node.operation == "mean":
-            raise Unreadable("a mean is not elementwise")
-        if node.operation == "input":
-            sources[node] = tensors.setdefault(node.path, f"t{len(tensors)}")
-            continue
-        is_16_bit, first = node.dtype.itemsize == 2, node.operands[0]
-        parameters = f"({','.join(map(source_of, node.parameters))})" if node.parameters else ""
-        name = (name_of(node.dtype) if is_16_bit else "identity") if node.operation == "to" else node.operation
-        if _is_square(node) and isinstance(first, Node) and first.operation == "relu" and not first.is_in_place:
-            sources[node] = add_step("squared_relu", source_of(first.operands[0]))  # the same bits, in one step
-        else:
-            operands = [converted(node, place) for place in range(len(node.operands))]
-            sources[node] = add_step(name + "_" * node.is_in_place + parameters, *operands)
-        if is_16_bit and node in rounded and node.operation != "to":
-            sources[node] = add_step(name_of(node.dtype) + "_", sources[node])
-    if len(steps) > MOST_STEPS or len(tensors) > MOST_TENSORS:
-        raise Unreadable(f"it has more than {MOST_STEPS} steps or {MOST_TENSORS} tensors")
-    return Program(";".join(steps), list(tensors), list(numbers))
+    def add(self, node: Node) -> None:
+        is_16_bit = node.dtype.itemsize == 2
+        name = (_name_of(node.dtype) if is_16_bit else "identity") if node.operation == "to" else node.operation
+        parameters = f"({','.join(map(self.source_of, node.parameters))})" if node.parameters else ""
+        sources = [self.converted(node, place) for place in range(len(node.operands))]
+        self.sources[node] = self.step(name + "_" * node.is_in_place + parameters, *sources)
+        if is_16_bit and node in self.rounded and node.operation != "to":
+            self.sources[node] = self.step(_name_of(node.dtype) + "_", self.sources[node])
+        for number in (*node.operands, *node.parameters):
+            is_variable = isinstance(number, Known) and not is_literal(number, number.value)
+            if is_variable and node.operation not in _TAKE_ANY_NUMBER and node.dtype.is_floating_point:
+                limit = torch.finfo(node.dtype).max
+                self.conditions[f"not {limit} < _abs(_float({number.path})) < 1e999"] = None  # type: ignore[union-attr]
+
+
+def program_for(nodes: list[Node], results: list[Node], exact: set[Node]) -> Program:
+    """`nodes` are in the order of their steps, since no read may follow a write that it came before.
+
+    A 16-bit value stays in float32, unless it is `exact`, or its rounding would show in a wider result.
+    """
+    wide = ancestry((node for node in results if node.dtype.itemsize > 2), Node.sources)
+    writer = _Writer({*exact, *wide, *filter(_jumps, nodes)})
+    for node in nodes:
+        writer.add(node)
+    writer.step("return", *map(writer.source_of, results))
+    return Program(";".join(writer.steps), [*writer.tensors, *writer.numbers], [*writer.conditions])

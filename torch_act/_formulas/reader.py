@@ -1,39 +1,60 @@
-"""Reads a Python function as a formula. It runs none of it, and gives up at anything that is not listed here.
+"""Follows a function's syntax tree, and notes its steps in a trace. It runs none of them.
 
-Each value that it takes from outside becomes a condition, under which the reading holds for a later call too.
+One rule covers every call, operator, attribute and item that we do not understand: it becomes a step that runs as
+written. Only syntax that is not listed here, and a branch on the result of a step, make a function unreadable.
 """
 
 import ast
-import builtins
 import inspect
+import itertools
+import operator
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import FunctionType, MethodType
+from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
 from torch.nn import Module
 
 from torch_act._C import only_runs_forward
-from torch_act._formulas.calls import SCALARS, Calls, is_on_numbers, is_scalar
-from torch_act._formulas.conditions import Conditions
-from torch_act._formulas.nodes import Known, Unreadable, literal
+from torch_act._formulas import objects, tensors
+from torch_act._formulas.errors import MISMATCHES, Fails, TooLong, Unreadable
+from torch_act._formulas.objects import decide, items_of
 from torch_act._formulas.source import file_of, signature_of, source_of
-from torch_act._formulas.spellings import is_decorated
-from torch_act._formulas.values import Inner, Scope, Size, Value
+from torch_act._formulas.spellings import is_decorated, is_ours, is_torchs
+from torch_act._formulas.trace import Trace
+from torch_act._formulas.values import Effect, Known, Place, Value, leaves_of, literal
 
-# Of statements and expressions, counting a helper's at each call.
-MOST_SYNTAX = 4000
+MOST_TURNS = 1024
+# Of statements and expressions, counting each time that one is passed.
+_MOST_SYNTAX = 32 * MOST_TURNS
 _DEEPEST_CALL = 8
-_MODULES_GETATTR = Module.__getattr__
-_FIXED_TYPES = torch.dtype, str, type(None)
+# Each of Python's operators, by the name of its special method.
+_OPERATORS: dict[type[ast.AST], str] = {
+    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
+    **{ast.Pow: "pow", ast.MatMult: "matmul", ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
+    **{ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift"},
+    **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
+}
+_SEE_THEIR_CALLER = locals, globals, vars, dir, eval, exec, breakpoint, super
 
 
-def _is_one_of_many(value: object) -> bool:
-    """Such as a layer's own lambda. A reading knows it by its code, and so neither holds it nor ends with it."""
-    return type(value) is FunctionType and (is_decorated(value) or "<" in value.__qualname__)
+class Scope(NamedTuple):
+    function: FunctionType
+    path: str
+    variables: ChainMap[str, Any]
+
+
+class Inner(NamedTuple):
+    """A function that is defined inside the one being read."""
+
+    definition: ast.FunctionDef | ast.Lambda
+    scope: Scope
+
+
+class Jump(NamedTuple):
+    statement: ast.Return | ast.Break | ast.Continue
+    value: Any = None
 
 
 def _is_in_torch(function: FunctionType) -> bool:
@@ -41,295 +62,367 @@ def _is_in_torch(function: FunctionType) -> bool:
 
 
 class Reader:
-    """A subclass says what a tensor from outside is."""
-
-    # If not, numbers stay variables, and only the branches that they decide are conditions.
-    fixes_numbers = False
-
-    def __init__(self) -> None:
-        self.conditions = Conditions()
-        self.calls = Calls(self.conditions)
-        self.layers: dict[int, Known] = {}
-        self._tensors: dict[str, Value] = {}
-        self._depth = self._syntax = 0
-
-    def tensor(self, value: Any, path: str) -> Value:
-        raise NotImplementedError
-
-    def read(self, value: object, path: str) -> Any:
-        """Takes in a value from outside, which `path` gives."""
-        if hasattr(type(value), "__torch_function__"):
-            return self._tensors.get(path) or self._tensors.setdefault(path, self.tensor(value, path))
-        is_unique = type(value) in (ModuleType, FunctionType, BuiltinFunctionType, torch.dtype, type)
-        if is_unique and (path.endswith(".forward") or not _is_one_of_many(value)):
-            return self.conditions.keep_object(value, path)
-        known = self.conditions.keep_type(value, path)
-        if isinstance(value, Module):
-            self.layers.setdefault(id(value._modules), known)
-        is_variable = type(value) in (int, float, str) and not self.fixes_numbers
-        return self.conditions.keep_value(known) if is_scalar(known) and not is_variable else known
-
-    def call(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        if isinstance(callee, Inner):
-            return self._enter_inner(callee, arguments, keywords)
-        function, path = callee
-        if type(function) is partial and not function.args:
-            self.conditions.add(f"not {path}.args and _len({path}.keywords) == {len(function.keywords)}")
-            given = {name: self.read(value, f"{path}.keywords[{name!r}]") for name, value in function.keywords.items()}
-            return self.call(self.read(function.func, f"{path}.func"), arguments, given | keywords)
-        if type(function) is MethodType:
-            owner = self._owner_of(function, path)
-            return self.call(self.read(function.__func__, f"{path}.__func__"), [owner, *arguments], keywords)
-        if isinstance(function, Module) and type(function).__call__ is Module.__call__:
-            self.calls.has_our_gradient = False  # since a compiler cannot follow the next two conditions
-            self.conditions.keep_object(Module.__call__, f"_type({path}).__call__")
-            if not self._decide(
-                Known(only_runs_forward(function), f"{self.conditions.name_of(only_runs_forward)}({path})")
-            ):
-                raise Unreadable("it calls a layer that has hooks")
-            return self.call(
-                self.read(type(function).forward, f"_type({path}).forward"), [callee, *arguments], keywords
-            )
-        if is_decorated(function):
-            self.conditions.add(f"{path}.__code__.co_name == {function.__code__.co_name!r}")
-            return self.call(self.read(function.__wrapped__, f"{path}.__wrapped__"), arguments, keywords)
-        if function is abs and isinstance(arguments[0], Value):
-            self.conditions.keep_torchs(Tensor, "__abs__")
-            return self.calls.operate("abs", arguments, keywords)
-        if is_on_numbers(function) and not keywords:
-            return self.calls.on_numbers(function, arguments)
-        if result := self.calls.library_function(function, arguments, keywords):
-            return result
-        if type(function) is not FunctionType:
-            raise LookupError
-        return self.enter(function, path, arguments, keywords)
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self._depth = self._syntax = self._turns = 0
 
     def enter(self, function: FunctionType, path: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        self.conditions.keep_code(function, path)
-        if path not in self.conditions.constants:
-            self.conditions.keep_object(function.__globals__, f"{path}.__globals__")
-        code = function.__code__
+        signature = signature_of(function)
+        given = signature.bind(*arguments, **keywords).arguments
+        for index, (name, parameter) in enumerate(signature.parameters.items()):
+            if name not in given and parameter.default is parameter.empty:
+                given[name] = () if parameter.kind is parameter.VAR_POSITIONAL else {}
+            elif name not in given:
+                from_the_end = index - function.__code__.co_argcount
+                where = f"__defaults__[{from_the_end}]" if from_the_end < 0 else f"__kwdefaults__[{name!r}]"
+                given[name] = self.trace.read(parameter.default, f"{path}.{where}")
+        return self.run(function, path, dict(given))
+
+    def run(self, function: FunctionType, path: str, variables: dict[str, Any]) -> Any:
+        conditions, code = self.trace.conditions, function.__code__
+        conditions.keep_code(function, path)
+        if path not in conditions.constants:
+            conditions.keep_object(function.__globals__, f"{path}.__globals__")
+        if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+            raise Unreadable(f"{function.__name__} is a generator or a coroutine, which is not supported")
         if (source := source_of(code, file_of(function))) is None:
             raise Unreadable(f"the source of {function.__name__} is missing or has changed; define it in a file")
-        if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR):
-            raise Unreadable(f"{function.__name__} takes *args or **kwargs, or is a generator")
-        signature = signature_of(function)
-        variables = dict(signature.bind(*arguments, **keywords).arguments)
-        for index, (name, parameter) in enumerate(signature.parameters.items()):
-            if name not in variables:
-                where = (
-                    f"__defaults__[{index - code.co_argcount}]"
-                    if index < code.co_argcount
-                    else f"__kwdefaults__[{name!r}]"
-                )
-                variables[name] = self.read(parameter.default, f"{path}.{where}")
         return self._run_body(source.function, Scope(function, path, ChainMap(variables)))
-
-    def _owner_of(self, method: MethodType, path: str) -> Any:
-        """A layer and its replacement share their attributes, and a method may be bound to either."""
-        if isinstance(method.__self__, Module) and (layer := self.layers.get(id(method.__self__._modules))):
-            self.conditions.add(f"{path}.__self__._modules is {layer.path}._modules")
-            return layer
-        return self.read(method.__self__, f"{path}.__self__")
-
-    def _enter_inner(self, inner: Inner, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        names = [each.arg for each in inner.definition.args.args]
-        variables = dict(zip(names, arguments, strict=False)) | keywords
-        if sorted(variables) != sorted(names) or len(arguments) + len(keywords) != len(names):
-            raise TypeError("the arguments do not fit")
-        return self._run_body(
-            inner.definition, inner.scope._replace(variables=inner.scope.variables.new_child(variables))
-        )
 
     def _run_body(self, function: ast.FunctionDef | ast.Lambda, scope: Scope) -> Any:
         if self._depth == _DEEPEST_CALL:
-            raise Unreadable(f"its calls nest more than {_DEEPEST_CALL} deep")
+            raise Unreadable(f"calls that nest more than {_DEEPEST_CALL} deep are not supported")
         self._depth += 1
-        result = (
-            self._run(function.body, scope) if isinstance(function.body, list) else self._visit(function.body, scope)
-        )
-        self._depth -= 1
-        return literal(None) if result is None else result
+        try:
+            if isinstance(function, ast.Lambda):
+                return self._visit(function.body, scope)
+            return jump.value if (jump := self._run(function.body, scope)) else literal(None)
+        finally:
+            self._depth -= 1
 
-    def _run(self, statements: list[ast.stmt], scope: Scope) -> Any:
-        """What they return, or None."""
-        return next((result for each in statements if (result := self._visit(each, scope)) is not None), None)
+    def _run(self, statements: list[ast.stmt], scope: Scope) -> Jump | None:
+        return next(filter(None, (self._visit(each, scope) for each in statements)), None)
 
-    def _visit(self, node: ast.stmt | ast.expr, scope: Scope) -> Any:
+    def _visit(self, node: ast.stmt | ast.expr, scope: Scope, act: Callable[[Any], Any] | None = None) -> Any:
+        """With `act`, what that gives for its value."""
+        trace, outer = self.trace, self.trace.place
+        if not _is_in_torch(scope.function) or self._depth == 1:
+            trace.place = Place(scope.function.__code__.co_filename, node)
         self._syntax += 1
         try:
             try:
-                if self._syntax > MOST_SYNTAX:
-                    raise Unreadable(f"it has more than {MOST_SYNTAX:,} statements and expressions")
-                return self._execute(node, scope) if isinstance(node, ast.stmt) else self._evaluate(node, scope)
-            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-                if _is_in_torch(scope.function):
-                    raise  # to the line that has called it
-                why = f": {error}" if isinstance(error, ArithmeticError | TypeError) else ""
-                raise Unreadable(f"`{ast.unparse(node).splitlines()[0][:60]}` cannot be read{why}") from None
+                if self._syntax > _MOST_SYNTAX:
+                    raise TooLong(f"more than {_MOST_SYNTAX:,} statements and expressions are not supported")
+                result = self._execute(node, scope) if isinstance(node, ast.stmt) else self._evaluate(node, scope)
+                trace.check_not_lent(result)
+                return result if act is None else act(result)
+            except MISMATCHES:
+                raise Unreadable(f"{trace.place} is not supported") from None
         except Unreadable as error:
-            if not _is_in_torch(scope.function):
-                error.place = error.place or (scope.function.__code__.co_filename, node.lineno)
+            error.place = error.place or (trace.place and (trace.place.file, trace.place.syntax.lineno))
             raise
+        finally:
+            trace.place = outer
 
-    def _decide(self, test: Any) -> bool:
-        if not is_scalar(test):
-            raise Unreadable("it branches on something other than a number")
-        if test.path != literal(test.value).path:
-            self.conditions.add(test.path if test.value else f"not {test.path}")
-        return bool(test.value)
+    def _or_as_written(self, read: Callable[[], Any], callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        """What `read` gives. If that fails, a step that makes this call."""
+        before = [*leaves_of((arguments, keywords))]
+        try:
+            with self.trace.undone_on_failure():
+                return read()
+        except Fails:
+            raise
+        except (Unreadable, *MISMATCHES) as error:
+            after = [*leaves_of((arguments, keywords))]
+            is_intact = len(before) == len(after) and all(map(operator.is_, before, after))
+            if not is_intact or not all(isinstance(each, Known | Value) for each in after) or isinstance(callee, Inner):
+                raise
+            cause = (str(error), error.place) if isinstance(error, Unreadable) else None
+            callee = callee if isinstance(callee, Known | Value | str) else self.trace.constant(callee)
+            return self.trace.later(callee, arguments, keywords, Effect.ANY, cause=cause)
+
+    def _call(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if isinstance(callee, Inner):
+            names = [each.arg for each in callee.definition.args.args]
+            variables = dict(zip(names, arguments, strict=False)) | keywords
+            if sorted(variables) != sorted(names) or len(arguments) + len(keywords) != len(names):
+                raise TypeError("the arguments do not fit")
+            return self._run_body(callee.definition, callee.scope._replace(variables=callee.scope.variables.new_child(variables)))
+        trace, conditions = self.trace, self.trace.conditions
+        function, path = callee
+        if type(function) is partial and not function.args:
+            conditions.add(f"not {path}.args and _len({path}.keywords) == {len(function.keywords)}")
+            given = {name: trace.read(value, f"{path}.keywords[{name!r}]") for name, value in function.keywords.items()}
+            return self._call(trace.read(function.func, f"{path}.func"), arguments, given | keywords)
+        if type(function) is MethodType:
+            owner = self._owner_of(function, path)
+            return self._call(trace.read(function.__func__, f"{path}.__func__"), [owner, *arguments], keywords)
+        if isinstance(function, Module):
+            self._check_only_runs_forward(callee)
+            return self._call(trace.read(type(function).forward, f"_type({path}).forward"), [callee, *arguments], keywords)
+        if is_decorated(function):
+            conditions.add(f"{path}.__code__.co_name == {function.__code__.co_name!r}")
+            return self._call(trace.read(function.__wrapped__, f"{path}.__wrapped__"), arguments, keywords)
+        if is_torchs(function) or is_ours(function):
+            return tensors.library_function(trace, conditions.keep_object(function, path), arguments, keywords)
+        if type(function) is FunctionType:
+            return self.enter(function, path, arguments, keywords)
+        return objects.builtin(trace, callee, arguments, keywords)
+
+    def _check_only_runs_forward(self, layer: Known) -> None:
+        conditions, cls = self.trace.conditions, type(layer.value)
+        self.trace.calls_no_layer = False
+        is_ordinary = cls.__call__ is Module.__call__ and cls._call_impl is Module._call_impl
+        if self.trace.is_unsure or not is_ordinary or not only_runs_forward(layer.value) or layer.value._compiled_call_impl:
+            raise Unreadable("it calls a layer that has hooks, or a way of being called of its own")
+        conditions.keep_object(Module.__call__, f"_type({layer.path}).__call__")
+        conditions.add(f"{conditions.name_of(only_runs_forward)}({layer.path})")
+
+    def _owner_of(self, method: MethodType, path: str) -> Any:
+        """A layer and its replacement share their attributes, and a method may be bound to either."""
+        if isinstance(method.__self__, Module) and (layer := self.trace.layers.get(id(method.__self__._modules))):
+            self.trace.conditions.add(f"{path}.__self__._modules is {layer.path}._modules")
+            return layer
+        return self.trace.read(method.__self__, f"{path}.__self__")
+
+    def _operate(self, name: str, *operands: Any, is_in_place: bool = False) -> Any:
+        read = partial(objects.python_operator, self.trace, name, [*operands], is_in_place)
+        return self._or_as_written(read, getattr(operator, f"__{'i' * is_in_place}{name}__"), [*operands], {})
+
+    def _attribute(self, owner: Any, name: str) -> Any:
+        if name.startswith("__") and not name.endswith("__"):
+            raise LookupError  # Python would mangle it
+        return self._or_as_written(partial(objects.attribute, self.trace, owner, name), getattr, [owner, literal(name)], {})
+
+    def _item(self, owner: Any, index: Any) -> Any:
+        return self._or_as_written(partial(objects.item, self.trace, owner, index), operator.getitem, [owner, index], {})
+
+    def _turns_over(self, iterable: Any) -> Iterator[Any]:
+        for item in items_of(self.trace, iterable):
+            self._turns += 1
+            if self._turns > MOST_TURNS:
+                raise TooLong(f"more than {MOST_TURNS:,} turns of loops are not supported")
+            yield item
+
+    def _unpacked(self, value: Any, targets: list[ast.expr]) -> list[Any]:
+        trace, count = self.trace, len(targets)
+        stars = [index for index, each in enumerate(targets) if isinstance(each, ast.Starred)]
+        if isinstance(value, Value) and not stars and not (trace.knows(value) and trace.most_done < Effect.WRITES):
+            names = "".join(f"_{index}, " for index in range(count))
+            effect, facts = Effect.NONE if value.is_plain else Effect.ANY, {"is_python": value.is_python}
+            whole = trace.add(lambda name: f"{name} = [({names}) for {names} in [{value.name}]][0]", value, effect, **facts)
+            pick = trace.constant(operator.getitem)
+            return [trace.later(pick, [whole, literal(index)], {}, Effect.NONE, **facts) for index in range(count)]
+        items = [*self._turns_over(value)]
+        if len(items) < count - len(stars) or (not stars and len(items) > count):
+            raise Fails("it raises ValueError")
+        for first in stars:
+            end = len(items) - (count - 1 - first)
+            items[first:end] = [items[first:end]]
+        return items
+
+    def _store(self, target: ast.Attribute | ast.Subscript, owner: Any, key: Any, value: Any) -> None:
+        if isinstance(target, ast.Attribute):
+            self.trace.later(self.trace.constant(setattr), [owner, literal(key), value], {}, Effect.ANY)
+        elif type(owner) in (list, dict):
+            owner[objects.key_of(self.trace, key)] = value
+        else:
+            self._or_as_written(partial(tensors.item, self.trace, owner, key, value), operator.setitem, [owner, key, value], {})
+
+    def _parts_of(self, target: ast.Attribute | ast.Subscript, scope: Scope) -> tuple[Any, Any]:
+        owner = self._visit(target.value, scope)
+        if isinstance(target, ast.Attribute) and target.attr.startswith("__"):
+            raise LookupError
+        return owner, target.attr if isinstance(target, ast.Attribute) else self._visit(target.slice, scope)
 
     def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         match target:
             case ast.Name(name):
                 scope.variables[name] = value
-            case ast.Tuple(targets) if type(value) is tuple:
-                for pair in zip(targets, value, strict=True):
+            case ast.Starred(inner):
+                self._assign(inner, value, scope)
+            case ast.Tuple(targets) | ast.List(targets):
+                for pair in zip(targets, self._unpacked(value, targets), strict=True):
                     self._assign(*pair, scope)
-            case _:
-                raise LookupError
+            case ast.Attribute() | ast.Subscript():
+                self._store(target, *self._parts_of(target, scope), value)
 
-    def _execute(self, statement: ast.stmt, scope: Scope) -> Any:
+    def _require(self, test: ast.expr, truth: bool, scope: Scope) -> None:
+        """The function raises unless the test gives this. If only a run can tell, the function is then run as written."""
+
+        def check(value: Any) -> None:
+            if isinstance(value, Value) and self.trace.most_done < Effect.WRITES:
+                self.trace.is_general = False
+                self.trace.add(lambda name: f"if ({name} := {'not ' * truth}{value.name}): return None", value, Effect.NONE)
+            elif decide(self.trace, value) != truth:
+                raise Fails("it raises an error")
+
+        match test:
+            case ast.UnaryOp(ast.Not(), operand):
+                self._require(operand, not truth, scope)
+            case ast.BoolOp(symbol, parts) if isinstance(symbol, ast.And) == truth:
+                for part in parts:
+                    self._require(part, truth, scope)
+            case _:
+                self._visit(test, scope, check)
+
+    def _test(self, test: ast.expr, scope: Scope) -> bool:
+        return bool(self._visit(test, scope, partial(decide, self.trace)))
+
+    def _loop(self, turns: Iterator[object], loop: ast.For | ast.While, scope: Scope) -> Jump | None:
+        for _ in turns:
+            jump = self._run(loop.body, scope)
+            if jump and not isinstance(jump.statement, ast.Continue):
+                return jump if isinstance(jump.statement, ast.Return) else None
+        return self._run(loop.orelse, scope)
+
+    def _execute(self, statement: ast.stmt, scope: Scope) -> Jump | None:
         visit = partial(self._visit, scope=scope)
         match statement:
             case ast.Return(value):
-                return visit(value) if value else literal(None)
+                return Jump(statement, visit(value) if value else literal(None))
+            case ast.Break() | ast.Continue():
+                return Jump(statement)
+            case ast.If(test, [ast.Raise()], otherwise):
+                self._require(test, False, scope)
+                return self._run(otherwise, scope)
             case ast.If(test, body, otherwise):
-                return self._run(body if self._decide(visit(test)) else otherwise, scope)
+                return self._run(body if self._test(test, scope) else otherwise, scope)
+            case ast.For(target, iterable):
+                return self._loop((self._assign(target, each, scope) for each in self._turns_over(visit(iterable))), statement, scope)
+            case ast.While(test):
+                return self._loop(self._turns_over(iter(partial(self._test, test, scope), False)), statement, scope)
+            case ast.Assert(test):
+                if __debug__:
+                    self._require(test, True, scope)
+            case ast.Raise():
+                raise Fails("it raises an error")
             case ast.Expr(value):
-                visit(value)
+                # Nobody drops the result of a tensor's `add`. This one may be a set's.
+                if isinstance(result := visit(value), Value) and result.code and not (result.is_plain or result.is_in_place):
+                    result.effect = Effect.ANY
             case ast.Assign(targets, value):
                 result = visit(value)
                 for target in targets:
                     self._assign(target, result, scope)
-            case ast.AnnAssign(target, _, ast.expr() as value):
-                self._assign(target, visit(value), scope)
+            case ast.AnnAssign(target, _, value):
+                if value:
+                    self._assign(target, visit(value), scope)
             case ast.AugAssign(ast.Name(name), symbol, value):
-                operands = [scope.variables.maps[0][name], visit(value)]
-                scope.variables[name] = self.calls.python_operator(symbol, operands, isinstance(operands[0], Value))
+                operands = scope.variables.maps[0][name], visit(value)
+                scope.variables[name] = self._operate(_OPERATORS[type(symbol)], *operands, is_in_place=True)
+            case ast.AugAssign(ast.Attribute() | ast.Subscript() as target, symbol, value):
+                owner, key = self._parts_of(target, scope)
+                old = self._attribute(owner, key) if isinstance(target, ast.Attribute) else self._item(owner, key)
+                self._store(target, owner, key, self._operate(_OPERATORS[type(symbol)], old, visit(value), is_in_place=True))
             case ast.FunctionDef(name, ast.arguments([], _, None, [], _, None, []), _, []):
                 scope.variables[name] = Inner(statement, scope)
-            case ast.Assert(test) if self._decide(visit(test)):
-                pass
+            case ast.Delete(targets):
+                for target in targets:
+                    del scope.variables[target.id]  # type: ignore[attr-defined]
             case _ if not isinstance(statement, ast.Pass):
                 raise LookupError
         return None
 
+    def _spread(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
+        parts = (self._turns_over(self._visit(each.value, scope)) if isinstance(each, ast.Starred) else [self._visit(each, scope)] for each in nodes)
+        return [item for part in parts for item in part]
+
+    def _keywords(self, named: list[ast.keyword], scope: Scope) -> dict[str, Any]:
+        keywords: dict[str, Any] = {}
+        for keyword in named:
+            value = self._visit(keyword.value, scope)
+            keys = [] if keyword.arg else [self.trace.fixed(key) for key in self._turns_over(value)]
+            more = {keyword.arg: value} if keyword.arg else {key.value: self._item(value, key) for key in keys}
+            if keywords.keys() & more.keys() or not all(map(str.isidentifier, more)):
+                raise LookupError
+            keywords |= more
+        return keywords
+
+    def _evaluate_call(self, node: ast.Call, scope: Scope) -> Any:
+        callee = self._visit(node.func.value if isinstance(node.func, ast.Attribute) else node.func, scope)
+        name = node.func.attr if isinstance(node.func, ast.Attribute) else None
+        if name and isinstance(callee, Known):
+            callee, name = self._attribute(callee, name), None
+        arguments, keywords = self._spread(node.args, scope), self._keywords(node.keywords, scope)
+        if name and isinstance(callee, Value) and not name.startswith("__"):
+            read = partial(tensors.method, self.trace, name, [callee, *arguments], keywords)
+            return self._or_as_written(read, name, [callee, *arguments], keywords)
+        if name:
+            return objects.container_method(self.trace, callee, name, [*arguments, *keywords])
+        if isinstance(callee, Known) and callee.value is super and not arguments and len(scope.variables.maps) == 1:
+            own_class = objects.outer_name(self.trace, scope.function, scope.path, "__class__")
+            arguments = [own_class, scope.variables[scope.function.__code__.co_varnames[0]]]
+        elif isinstance(callee, Known) and any(callee.value is each for each in _SEE_THEIR_CALLER) and len(arguments) < 2:
+            raise LookupError
+        return self._or_as_written(partial(self._call, callee, arguments, keywords), callee, arguments, keywords)
+
+    def _compare(self, left: Any, symbol: ast.cmpop, right: Any) -> Any:
+        if type(symbol) in _OPERATORS:
+            return self._operate(_OPERATORS[type(symbol)], left, right)
+        is_identity = isinstance(symbol, ast.Is | ast.IsNot)
+        result = objects.is_same(self.trace, left, right) if is_identity else self._operate("contains", right, left)
+        return self._negated(result) if isinstance(symbol, ast.IsNot | ast.NotIn) else result
+
+    def _negated(self, value: Any) -> Any:
+        if not isinstance(value, Value):
+            return literal(not decide(self.trace, value))
+        effect = Effect.NONE if value.is_plain else Effect.ANY
+        return self.trace.later(self.trace.constant(operator.not_), [value], {}, effect, is_plain=True, is_python=True)
+
+    def _comprehend(self, item: ast.expr, loops: list[ast.comprehension], iterable: Any, scope: Scope) -> Iterator[Any]:
+        loop, *inner = loops
+        for each in self._turns_over(iterable):
+            self._assign(loop.target, each, scope)
+            if not all(self._test(test, scope) for test in loop.ifs):
+                continue
+            yield from self._comprehend(item, inner, self._visit(inner[0].iter, scope), scope) if inner else [self._visit(item, scope)]
+
     def _evaluate(self, node: ast.expr, scope: Scope) -> Any:
-        visit = partial(self._visit, scope=scope)
+        trace, visit = self.trace, partial(self._visit, scope=scope)
         match node:
-            case ast.Constant(value) if type(value) in SCALARS:
-                return literal(value)
+            case ast.Constant(value):
+                return trace.constant(value)
             case ast.Name(name):
-                return scope.variables[name] if name in scope.variables else self._outer_name(scope, name)
+                is_local = name in scope.variables
+                return scope.variables[name] if is_local else objects.outer_name(trace, scope.function, scope.path, name)
             case ast.NamedExpr(target, value):
                 self._assign(target, result := visit(value), scope)
                 return result
-            case ast.Tuple(items) | ast.List(items):
-                return tuple(map(visit, items))
+            case ast.Tuple(items):
+                return tuple(self._spread(items, scope))
+            case ast.List(items):
+                return self._spread(items, scope)
+            case ast.Dict(keys, values) if all(keys):
+                return {objects.key_of(trace, visit(key)): visit(value) for key, value in zip(keys, values, strict=True)}  # type: ignore[arg-type]
+            case ast.Slice(start, stop, step):
+                return slice(*(visit(each) if each else literal(None) for each in (start, stop, step)))
+            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops) if not any(isinstance(each, ast.NamedExpr) for each in ast.walk(node)):
+                results = self._comprehend(item, loops, visit(loops[0].iter), scope._replace(variables=scope.variables.new_child()))
+                return [*results] if isinstance(node, ast.ListComp) else results
             case ast.Lambda(ast.arguments([], _, None, [], _, None, [])):
                 return Inner(node, scope)
             case ast.Attribute(owner, name):
                 return self._attribute(visit(owner), name)
             case ast.Subscript(owner, index):
-                return self._item(visit(owner), index, scope)
+                return self._item(visit(owner), visit(index))
             case ast.BinOp(left, symbol, right):
-                return self.calls.python_operator(symbol, [visit(left), visit(right)])
+                return self._operate(_OPERATORS[type(symbol)], visit(left), visit(right))
             case ast.UnaryOp(ast.Not(), operand):
-                return literal(not self._decide(visit(operand)))
+                return self._negated(visit(operand))
             case ast.UnaryOp(symbol, operand):
-                return self.calls.python_operator(symbol, [visit(operand)])
+                return self._operate(_OPERATORS[type(symbol)], visit(operand))
             case ast.BoolOp(symbol, [*others, last]):
-                settling = (each for each in map(visit, others) if self._decide(each) == isinstance(symbol, ast.Or))
-                return next(settling, None) or visit(last)
-            case ast.Compare(left, [symbol], [right]):
-                return self._compare(visit(left), symbol, visit(right))
+                settling = [*itertools.islice((each for each in map(visit, others) if decide(trace, each) == isinstance(symbol, ast.Or)), 1)]
+                return settling[0] if settling else visit(last)
+            case ast.Compare(first, symbols, others):
+                left = visit(first)
+                for symbol, other in zip(symbols, others, strict=True):
+                    result = self._compare(left, symbol, left := visit(other))
+                    if other is others[-1] or not decide(trace, result):
+                        return result
             case ast.IfExp(test, body, otherwise):
-                return visit(body if self._decide(visit(test)) else otherwise)
-            case ast.Call(callee, positional, named) if all(keyword.arg for keyword in named):
-                owner = visit(callee.value if isinstance(callee, ast.Attribute) else callee)
-                arguments, keywords = [*map(visit, positional)], {str(each.arg): visit(each.value) for each in named}
-                if not isinstance(callee, ast.Attribute):
-                    return self.call(owner, arguments, keywords)
-                if isinstance(owner, Value):
-                    return self.calls.method(owner, callee.attr, arguments, keywords)
-                return self.call(self._attribute(owner, callee.attr), arguments, keywords)
+                return visit(body if self._test(test, scope) else otherwise)
+            case ast.Call():
+                return self._evaluate_call(node, scope)
         raise LookupError
-
-    def _compare(self, left: Any, symbol: ast.cmpop, right: Any) -> Any:
-        """Numbers can change under a reading. Whether something is None, or which dtype it is, cannot."""
-        is_negated = isinstance(symbol, ast.IsNot | ast.NotEq | ast.NotIn)
-        if isinstance(symbol, ast.Is | ast.IsNot) and right == literal(None):
-            return literal((left == right) != is_negated)
-        choices = right if isinstance(symbol, ast.In | ast.NotIn) else [right]
-        # Exact types, since the value of a subclass, such as an enum, is no condition.
-        are_fixed = all(isinstance(each, Known) and type(each.value) in _FIXED_TYPES for each in (left, *choices))
-        if are_fixed and isinstance(symbol, ast.Eq | ast.NotEq | ast.In | ast.NotIn):
-            for each in filter(is_scalar, (left, *choices)):
-                self.conditions.keep_value(each)
-            return literal(any(left.value == each.value for each in choices) != is_negated)
-        return self.calls.python_operator(symbol, [left, right])
-
-    def _fetch(self, expression: Callable[[], Any], path: str) -> Any:
-        return self.read(self.conditions.fetch(expression, path), path)
-
-    def _outer_name(self, scope: Scope, name: str) -> Any:
-        function, code, name_of = scope.function, scope.function.__code__, self.conditions.name_of
-        if name in code.co_freevars and function.__closure__:
-            cell = function.__closure__[index := code.co_freevars.index(name)]
-            path = name_of(cell) if scope.path in self.conditions.constants else f"{scope.path}.__closure__[{index}]"
-            return self._fetch(lambda: cell.cell_contents, f"{path}.cell_contents")
-        if name in code.co_varnames or name in code.co_cellvars:
-            raise LookupError
-        if name in function.__globals__:
-            return self.read(function.__globals__[name], f"{name_of(function.__globals__)}[{name!r}]")
-        self.conditions.add(f"{name!r} not in {name_of(function.__globals__)}")
-        return self._fetch(lambda: getattr(builtins, name), f"{name_of(builtins)}.{name}")
-
-    def _attribute(self, owner: Any, name: str) -> Any:
-        if isinstance(owner, Value):
-            self.calls.is_for_any_dtype = False
-            if name == "shape" and owner.node.path:
-                return Size(f"{owner.node.path}.shape", is_empty=not owner.node.has_dimensions)
-            dtype = owner.node.dtype
-            return {"dtype": Known(dtype, self.conditions.name_of(dtype)), "is_cuda": literal(False)}[name]
-        value, path = owner
-        static = inspect.getattr_static(value, name, owner)
-        if static is owner and isinstance(value, Module):
-            self.conditions.keep_object(type(value).__getattr__, f"_type({path}).__getattr__")
-            if type(value).__getattr__ is not _MODULES_GETATTR:
-                raise Unreadable(f"it gets {name} through a __getattr__ of its own")
-            self.conditions.fetch(lambda: getattr(value, name), f"{path}.{name}")
-            kind = next(each for each in ("_parameters", "_buffers", "_modules") if name in vars(value)[each])
-            self.conditions.add(f"{name!r} not in {path}.__dict__")
-            return self.read(vars(value)[kind][name], f"{path}.{kind}[{name!r}]")
-        if static is owner and not hasattr(type(value), "__getattr__") and not isinstance(value, ModuleType):
-            self.conditions.fetch(lambda: getattr(value, name), f"{path}.{name}")
-        # A property could run any code.
-        is_method = type(static) in (FunctionType, staticmethod, MethodType, partial)
-        runs_no_code = is_method or not hasattr(static, "__get__")
-        is_field = isinstance(value, tuple) and name in getattr(value, "_fields", ())
-        if static is owner or not (runs_no_code or is_field) or name.startswith("__"):
-            raise LookupError
-        return self.read(getattr(value, name), f"{path}.{name}")
-
-    def _item(self, owner: Any, index: ast.expr, scope: Scope) -> Any:
-        if isinstance(owner, Value):
-            parts = index.elts if isinstance(index, ast.Tuple) else [index]
-            is_literal = not any(isinstance(each, ast.Name | ast.Call) for each in ast.walk(index))
-            if is_literal and all(
-                isinstance(each, ast.Slice) or ast.unparse(each) in ("None", "...") for each in parts
-            ):
-                self.conditions.keep_torchs(Tensor, "__getitem__")
-                texts = [*map(ast.unparse, parts)]
-                return self.calls.reshape(owner, f"[{', '.join(texts)}]", owner.node.has_dimensions or "None" in texts)
-            raise LookupError
-        if not is_scalar(key := self._visit(index, scope)):
-            raise LookupError
-        if isinstance(owner, Size):
-            return Size(f"{owner.path}[{key.path}]")
-        if type(owner) is tuple:
-            return owner[self.conditions.keep_value(key).value]
-        if type(owner.value) not in (list, tuple, dict):
-            raise LookupError
-        return self._fetch(lambda: owner.value[key.value], f"{owner.path}[{key.path}]")

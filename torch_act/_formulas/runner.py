@@ -1,4 +1,4 @@
-"""Runs a Python function as one operator call, and reads it again whenever none of its readings holds."""
+"""Runs a Python function in passes, and reads it again whenever none of its readings holds."""
 
 import inspect
 import warnings
@@ -6,124 +6,128 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import torch
-
 from torch_act import _C
 from torch_act._C import Reason
-from torch_act._formulas.nodes import Fails, Node, Unreadable, Unserved
-from torch_act._formulas.program import program_for
+from torch_act._formulas.errors import Fails, TooLong, Unreadable, Unserved
+from torch_act._formulas.passes import HELPERS, Statements, Writer, not_supported
 from torch_act._formulas.reader import Reader
+from torch_act._formulas.schedule import schedule
 from torch_act._formulas.source import signature_of
-from torch_act._formulas.values import Value
+from torch_act._formulas.trace import Trace
+from torch_act._formulas.values import Effect, Value, leaves_of
 
 _MOST_READINGS = 16
 # It takes about this many calls to repay a reading. A function may be in debt for a few.
 _CALLS_PER_READING, _READINGS_IN_ADVANCE = 256, 64
-_STALE = object()
-# A refused call has written nothing, so the function as written can give its own result or error.
-_READING = """
-def reading{signature}:
-    try:
-        if not ({conditions}):
-            return _stale
-    except Exception:
-        return _stale
-    try:
-        {body}
-    except Exception:
-        return _count_left(_counter, _unusual)
+_GUARD = """
+try:
+    if not ({conditions}):
+        return False
+except Exception:
+    return False
 """
 
 
-class _CallReader(Reader):
-    def tensor(self, value: Any, path: str) -> Value:
-        kind = _C.kind_of(value)
-        self.conditions.add(f"{self.conditions.name_of(_C.kind_of)}({path}) == {kind}")
-        if not kind:
-            raise Unserved(path)
-        return Value(Node("input", value.dtype, value.dim() > 0, path=path))
+def objection_to(step: Value) -> Unreadable:
+    text, place = step.cause or (f"{step.place} is not supported", None)
+    error = Unreadable(text)
+    error.place = place or (step.place and (step.place.file, step.place.syntax.lineno))
+    return error
 
 
 class Runner:
-    """Its calls are counted under `name`. `vet` may refuse a graph."""
+    """Its calls are counted under `name`. `vet` may refuse a trace, given that and its result."""
 
     def __init__(
-        self, function: FunctionType, name: str, warns: bool = False, vet: Callable[[Node], None] | None = None
+        self, function: FunctionType, name: str, warns: bool = False, is_strict: bool = False, vet: Callable[[Trace, Any], object] | None = None
     ) -> None:
-        self._function, self._name, self._warns, self._vet = function, name, warns, vet
+        self._function, self._name, self._warns, self._is_strict, self._vet = function, name, warns, is_strict, vet
         self._counter = _C.counter_for(name)
         self._readings: tuple[Callable[..., Any], ...] = ()
         self._credit = _READINGS_IN_ADVANCE * _CALLS_PER_READING
+        self._too_long: TooLong | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its readings know objects by their identity."""
-        return Runner, (self._function, self._name, self._warns, self._vet)
+        return Runner, (self._function, self._name, self._warns, self._is_strict, self._vet)
 
-    def run(self, /, *arguments: Any, **keywords: Any) -> torch.Tensor | None:
-        """None if the function must run as written."""
+    def run(self, /, *arguments: Any, **keywords: Any) -> tuple[Any] | None:
+        """The result in a tuple, or None if the function must run as written. A reading gives False if it does not hold."""
         try:
             for reading in self._readings:
-                if (result := reading(*arguments, **keywords)) is not _STALE:
+                if (result := reading(*arguments, **keywords)) is not False:
                     self._credit += 1
                     return result
-        except TypeError:
-            pass  # the call does not fit the signature, or that has changed
+        except TypeError as error:
+            # If it has no frame below this one, the call does not fit the signature, or that has changed.
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise
+        if self._too_long:
+            self._object(self._too_long)
+            return _C.count_left(self._counter, Reason.UNREADABLE)
         return self._run_new_reading(arguments, keywords) if self._credit > 0 else self._give_up()
 
-    def _run_new_reading(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> torch.Tensor | None:
+    def _run_new_reading(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any] | None:
         try:
             given = signature_of(self._function).bind(*arguments, **keywords)
         except TypeError:
             return None
-        self._credit -= _CALLS_PER_READING
         reading = self._read(given)
+        self._credit -= _CALLS_PER_READING
         self._readings = (reading, *self._readings)[:_MOST_READINGS]
-        return None if (result := reading(*arguments, **keywords)) is _STALE else result
+        return reading(*arguments, **keywords) or None
 
     def _give_up(self) -> None:
-        if self._readings:
-            self._readings, self._credit = (), -_CALLS_PER_READING
-            self._warn(Unreadable("what it depends on changes too often"))
+        self._readings, self._credit = (), -_CALLS_PER_READING
+        self._object(Unreadable("what it depends on changes too often"))
         _C.count_left(self._counter, Reason.UNSETTLED)
 
-    def _warn(self, error: Unreadable) -> None:
+    def _object(self, error: Unreadable) -> None:
+        code = self._function.__code__
+        file, line = error.place or (code.co_filename, code.co_firstlineno)
+        if self._is_strict:
+            raise not_supported(file, line, str(error)) from None
         if self._warns:
-            self._warns, code = False, self._function.__code__
-            filename, line = error.place or (code.co_filename, code.co_firstlineno)
-            message = f"torch_act.elementwise: {code.co_name} runs as written, since at line {line} {error}"
-            warnings.warn_explicit(message, UserWarning, filename, line)
+            self._warns = False
+            warnings.warn_explicit(f"torch_act.elementwise: {code.co_name} runs as written. Line {line}: {error}", UserWarning, file, line)
 
-    def _body(self, reader: Reader, given: inspect.BoundArguments) -> str:
-        function, name_of = self._function, reader.conditions.name_of
-        values = {name: reader.read(value, name) for name, value in given.arguments.items()}
-        positional = [values.pop(name) for name in function.__code__.co_varnames[: function.__code__.co_argcount]]
-        result, reshaping = reader.calls.result_of(reader.enter(function, name_of(function), positional, values))
+    def _body(self, trace: Trace, writer: Writer, given: inspect.BoundArguments) -> Statements:
+        variables = {name: trace.read(value, name) for name, value in given.arguments.items()}
+        result = trace.variable(Reader(trace).run(self._function, trace.conditions.name_of(self._function), variables))
         if self._vet is not None:
-            self._vet(result)
-        text, (first, *others), numbers = program_for(result)
-        arguments = f"{first}, {text!r}, [{', '.join(others)}], [{', '.join(numbers)}], {name_of(result.dtype)}"
-        call = f"_result = {name_of(_C._formula)}({arguments}, False){reshaping}"
-        return "; ".join([*reader.calls.unused_beside(result, call), call, "_count_taken(_counter)", "return _result"])
+            self._vet(trace, result)
+        has_passes = any(step.effect is Effect.ELEMENTWISE for step in trace.steps)
+        others = [step for step in trace.steps if step.effect > Effect.ELEMENTWISE]
+        if others and (self._is_strict or not has_passes):
+            raise objection_to(others[0])
+        if not has_passes:
+            raise Fails("there is nothing to compute")
+        kept = [each for each in leaves_of(result) if isinstance(each, Value)]
+        return [*writer.statements([*schedule(trace.steps)], kept), (f"return ({trace.text_of(result)},)", None)]
 
     def _read(self, given: inspect.BoundArguments) -> Callable[..., Any]:
-        function, reader = self._function, _CallReader()
-        name_of = reader.conditions.name_of
+        function, trace = self._function, Trace()
+        conditions, name_of = trace.conditions, trace.conditions.name_of
+        conditions.constants |= HELPERS | {"__name__": function.__module__}
+        writer = Writer(conditions, function.__code__, self._name, self._is_strict)
         for part in ("__code__", "__defaults__", "__kwdefaults__"):
-            reader.conditions.keep_object(getattr(function, part), f"{name_of(function)}.{part}")
+            conditions.keep_object(getattr(function, part), f"{name_of(function)}.{part}")
         given.apply_defaults()
+        left = f"return _count_left({self._counter}, {{}})".format
         try:
-            body = self._body(reader, given)
-        except Unserved as cause:
-            body = f"return _count_left(_counter, _unusual, {cause})"
+            body = self._body(trace, writer, given)
+        except Unserved as path:
+            if self._is_strict:
+                self._object(Unreadable("a tensor that needs grad outside a training switch, is a subclass, is not dense on the CPU, or is being traced is not supported"))
+            body = [(left(f"_unusual, {path}"), None)]
         except Fails:
-            body = "return _count_left(_counter, _unusual)"
+            body = [(left("_unusual"), None)]
         except (Unreadable, RecursionError) as error:
-            self._warn(error if isinstance(error, Unreadable) else Unreadable("it nests too deeply"))
-            body = f"return _count_left(_counter, {name_of(Reason.UNREADABLE)})"
+            cause = error if isinstance(error, Unreadable) else Unreadable("it nests too deeply")
+            self._too_long = cause.with_traceback(None) if isinstance(cause, TooLong) else None
+            self._object(cause)
+            body = [(left(name_of(Reason.UNREADABLE)), None)]
         bare = inspect.Signature([each.replace(default=each.empty) for each in given.signature.parameters.values()])
-        names: dict[str, Any] = reader.conditions.constants | {"_stale": _STALE, "_unusual": Reason.UNUSUAL_ARGUMENTS}
-        names |= {"_counter": self._counter, "_count_taken": _C.count_taken, "_count_left": _C.count_left}
-        exec(_READING.format(signature=bare, conditions=reader.conditions, body=body), names)
-        reading = names.pop("reading")
+        reading: Any = writer.define(str(bare), [(_GUARD.format(conditions=conditions), None), *body])
         reading.__defaults__, reading.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
         return reading

@@ -26,7 +26,7 @@ os.register_at_fork(before=_COMPILING.acquire, after_in_parent=_COMPILING.releas
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Neither the filters of warnings nor Python 3.11's parser bear two threads at once."""
     with _COMPILING, warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -42,13 +42,13 @@ def _nested_in(code: CodeType) -> Iterator[CodeType]:
 
 def _compile(statements: list[ast.stmt], like: CodeType) -> list[CodeType]:
     flags = like.co_flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    with _quietly():
+    with quietly():
         return list(_nested_in(compile(ast.Module(statements, []), like.co_filename, "exec", flags, dont_inherit=True)))
 
 
 @functools.lru_cache(16)
 def _parse(text: str) -> list[ast.stmt]:
-    with _quietly():
+    with quietly():
         return ast.parse(text).body
 
 

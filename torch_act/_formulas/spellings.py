@@ -1,6 +1,7 @@
-"""Which operation one of torch's functions or ours stands for, and which patches would change that."""
+"""What one of torch's functions or ours stands for, and which patches would change that."""
 
-import ast
+import functools
+import re
 from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any
@@ -10,32 +11,48 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torch_act import functional
-from torch_act._formulas.operations import OPERATIONS
+from torch_act._formulas.operations import CASTS, OPERATIONS
+from torch_act._formulas.values import Effect
 
-_BINDINGS = torch._C._VariableFunctions, torch._C._nn, torch._C._special  # type: ignore[attr-defined]
+_BINDINGS = torch._C._VariableFunctions, torch._C._nn, torch._C._special, torch._C._linalg, torch._C._fft  # type: ignore[attr-defined]
+_HOMES = F, torch._tensor, torch.functional
 # That of the code which `elementwise` puts around a function.
-WRAPPER_NAME = "_torch_act_in_one_pass"
+WRAPPER_NAME = "_torch_act_in_passes"
 _ALIASES = {
-    **{"subtract": "sub", "multiply": "mul", "divide": "div", "true_divide": "div", "negative": "neg"},
+    **{"subtract": "sub", "multiply": "mul", "divide": "div", "true_divide": "div", "negative": "neg", "sgn": "sign"},
     **{"absolute": "abs", "clip": "clamp", "min": "minimum", "max": "maximum", "clone": "identity"},
+    **{"greater": "gt", "greater_equal": "ge", "less": "lt", "less_equal": "le", "not_equal": "ne"},
     **{"log_sigmoid": "logsigmoid", "expit": "sigmoid"},
+    # Python's operators.
+    **{"truediv": "div", "mod": "remainder", "pos": "positive", "invert": "logical_not"},
+    **{"and": "logical_and", "or": "logical_or", "xor": "logical_xor"},
 }
-
-# Each of Python's operators as an operation, and as the name of its special method.
-OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
-    **{ast.Add: ("add", "add"), ast.Sub: ("sub", "sub"), ast.Mult: ("mul", "mul"), ast.Div: ("div", "truediv")},
-    **{ast.Pow: ("pow", "pow"), ast.USub: ("neg", "neg"), ast.Invert: ("logical_not", "invert")},
-    **{ast.BitAnd: ("logical_and", "and"), ast.BitOr: ("logical_or", "or")},
-    **{ast.Eq: ("eq", "eq"), ast.NotEq: ("ne", "ne"), ast.Lt: ("lt", "lt"), ast.LtE: ("le", "le")},
-    **{ast.Gt: ("gt", "gt"), ast.GtE: ("ge", "ge")},
-}
+# These write to arguments, though their schemas do not say so.
+_KEEP_STATE = re.compile("^_|batch_norm|instance_norm|embedding|fake_quant")
 
 
 def operation_named(name: str) -> str | None:
     """It ends in an underscore if `name` does."""
-    bare = name.removeprefix("special").removeprefix("_").removesuffix("_")
+    bare = name.removeprefix("special_").removesuffix("_")
     operation = _ALIASES.get(bare, bare)
-    return operation + "_" * name.endswith("_") if operation in OPERATIONS else None
+    return operation + "_" * name.endswith("_") if operation in OPERATIONS or operation in CASTS else None
+
+
+@functools.cache
+def effect_of(name: str, is_in_python: bool) -> tuple[Effect, bool]:
+    """Of one of torch's functions or methods without `out` or `inplace`, and whether it returns no tensor."""
+    overloads = getattr(torch.ops.aten, name, None)
+    if name == "backward" or not isinstance(overloads, torch._ops.OpOverloadPacket):
+        return (Effect.WRITES if name.endswith("_") else Effect.COMPUTES) if is_in_python else Effect.ANY, False
+    schemas = torch._C._jit_get_schemas_for_operator(f"aten::{name}")
+    schemas = [each for each in schemas if not any(argument.is_out for argument in each.arguments)]
+    schemas = [each for each in schemas if each.arguments and "Tensor" in str(each.arguments[0].type)] or schemas
+    if _KEEP_STATE.search(name) or any(each.is_mutable for each in schemas):
+        reshapes = any(torch.Tag.inplace_view in getattr(overloads, each).tags for each in overloads.overloads())
+        return Effect.ANY if reshapes else Effect.WRITES, False
+    is_python = all("Tensor" not in str(result.type) for each in schemas for result in each.returns)
+    is_view = any(each.arguments and each.arguments[0].alias_info for each in schemas) or name in ("view_as", "expand_as")
+    return Effect.NONE if is_python or is_view else Effect.COMPUTES, is_python
 
 
 def is_ours(function: object) -> bool:
@@ -53,7 +70,7 @@ def is_torchs(function: object) -> bool:
         return any(getattr(bindings, function.__name__, None) is function for bindings in _BINDINGS)
     if isinstance(function, MethodDescriptorType | WrapperDescriptorType):
         return function.__objclass__ is torch._C.TensorBase
-    return isinstance(function, FunctionType) and any(function.__globals__ is vars(home) for home in (F, torch._tensor))
+    return isinstance(function, FunctionType) and any(function.__globals__ is vars(home) for home in _HOMES)
 
 
 def has_torchs_forward(cls: Any) -> bool:

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from torch_act import _C
+from torch_act._core import catalog
 from torch_act._core.catalog import FUNCTIONS, Activation
-from torch_act._formulas.nodes import Node, Unreadable
+from torch_act._formulas.errors import Unreadable
+from torch_act._formulas.nodes import Node
 
 _FLOAT32_ROUNDING, _FLOAT64_ROUNDING = 2.0**-23, 2.0**-52
 # Scaling by more than this and back again could clamp or flush values, in float16 above all.
@@ -84,7 +85,7 @@ def _apply(name: str, argument: Formula, *parameters: float) -> Formula:
 
 
 def _clamp(x: Formula, low: float, high: float = math.inf) -> Formula:
-    return _apply("hardtanh", x, low, high)
+    return _apply("hardtanh", x, float(low), float(high))
 
 
 def _sigmoid(x: Formula) -> Formula:
@@ -103,6 +104,11 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "sub": lambda x, other: x - other,
     "mul": lambda x, other: x * other,
     "div": lambda x, other: x / other,
+    "neg": lambda x: -x,
+    "reciprocal": lambda x: 1 / x,
+    "clamp": _clamp,
+    "clamp_min": _clamp,
+    "clamp_max": lambda x, high: _clamp(x, -math.inf, high),
     "to": lambda x: x,
     "mean": lambda x: _apply("mean", x, 0),
     "pow": lambda x, exponent: x**exponent,
@@ -145,10 +151,7 @@ def activation_at(node: Node) -> Activation:
 
 
 def jumps(node: Node) -> bool:
-    try:
-        return node.operation not in ("input", "to", "mean") and _C.jumps(str(activation_at(node)))
-    except RuntimeError:
-        raise Unreadable("our kernels refuse its parameters") from None
+    return catalog.jumps(activation_at(node))
 
 
 def formulas_up_to(result: Node, variables: dict[Node, Formula]) -> dict[Node, Formula]:

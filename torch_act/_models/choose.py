@@ -1,10 +1,12 @@
 """Decides what `optimize` makes of a layer."""
 
+import inspect
 from typing import NamedTuple
 
 from torch.nn import Module
 
-from torch_act._formulas.nodes import Unreadable
+from torch_act._formulas.errors import Unreadable
+from torch_act._formulas.spellings import is_decorated
 from torch_act._layer_catalog import FUNCTION_OF
 from torch_act._models.activations import OUR_LAYERS
 from torch_act._models.find import Obstacles, any_failure_as_a_reason
@@ -25,7 +27,7 @@ class Choice(NamedTuple):
 
 def _choose(layer: Module, training: bool) -> Choice | None:
     theirs = original_class(type(layer))
-    if theirs in OUR_LAYERS:
+    if theirs in OUR_LAYERS or (is_decorated(inspect.getattr_static(theirs, "forward")) and can_be_subclassed(theirs)):
         return Choice(subclass_of(theirs, Native)) if training else None
     if mixin := WITH_STATE.get(theirs):
         stock_conditions(theirs, "prelu" if mixin is PReLU else None)

@@ -14,7 +14,7 @@ import torch
 from torch.nn import Module
 
 from torch_act._core.hooks import has_hooks
-from torch_act._formulas.nodes import Unreadable
+from torch_act._formulas.errors import Unreadable
 from torch_act._models.subclasses import BASE, original_class
 
 _CLASS_ATTRIBUTE = "LOAD_ATTR", "__class__"

@@ -39,7 +39,7 @@ def _case_for(layer: Any) -> str | None:
     if proof is None or not (proof.has_our_gradient and proof.holds(layer)):
         return None
     # A scripted layer's attributes can still be set.
-    attributes = filter(re.compile(r"self\.\w+ == (?!\(None)").match, proof.conditions.expressions)
+    attributes = filter(re.compile(r"self\.\w+ == (\((?!None)|_float)").match, proof.conditions.expressions)
     name, parameters = proof.activation
     return _CASE.format(
         x=_names_in(layer._original_forward)[0],

@@ -4,17 +4,14 @@ import functools
 from typing import Any, NamedTuple
 
 from torch_act import _C
-from torch_act._core.catalog import FUNCTIONS, GATES, Activation
+from torch_act._core.catalog import FUNCTIONS, GATES, Activation, jumps
 from torch_act._core.records import RECORDS
 
 
 def can_be_fused(activation: Activation) -> bool:
     """Whether a neighbour's last bit cannot move it far, and it keeps its input's order of dimensions."""
     record = RECORDS[activation.name] if activation.name in FUNCTIONS else None
-    try:
-        return bool(record and not record.is_math and record.strides != "kContiguous" and not _C.jumps(str(activation)))
-    except RuntimeError:  # our kernels refuse its parameters
-        return False
+    return bool(record and not record.is_math and record.strides != "kContiguous" and not jumps(activation))
 
 
 @functools.lru_cache(256)

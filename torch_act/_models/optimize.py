@@ -9,7 +9,7 @@ from torch.nn import Module
 from torch.utils.weak import WeakIdKeyDictionary
 
 from torch_act._core.hooks import has_hooks
-from torch_act._formulas.nodes import Unreadable
+from torch_act._formulas.errors import Unreadable
 from torch_act._models.choose import Choice, choose
 from torch_act._models.find import Obstacles, any_failure_as_a_reason, eager_modules, needs_new_object, slots
 from torch_act._models.fused import Fused, obstacle_to_fusion, sites_in

@@ -15,19 +15,19 @@ from torch import Tensor, nn
 
 from torch_act import _C
 from torch_act._C import Reason
-from torch_act._core.catalog import ALONG_ROWS, Activation
+from torch_act._core.catalog import ALONG_ROWS, FUNCTIONS, Activation
+from torch_act._core.guards import are_untracked
 from torch_act._core.records import RECORDS, ROWS
 from torch_act._core.routing import count_left
 from torch_act._formulas.conditions import Conditions
-from torch_act._formulas.nodes import Known, Node, Unreadable
-from torch_act._formulas.program import program_for
-from torch_act._formulas.reader import Reader
+from torch_act._formulas.errors import Unreadable
 from torch_act._formulas.runner import Runner
 from torch_act._formulas.source import signature_of
 from torch_act._formulas.spellings import has_torchs_forward
-from torch_act._formulas.values import Value
+from torch_act._formulas.values import Effect
 from torch_act._layer_catalog import FUNCTION_OF
 from torch_act._models import algebra
+from torch_act._models.layer_graph import LayerGraph, check_is_one_formula
 from torch_act._models.neighbours import Fusable, as_fusable
 
 
@@ -37,12 +37,14 @@ class Proof:
     activation: Activation
     # In `self`. The proof stands for as long as they hold.
     conditions: Conditions
-    # Unless it is a function of one element: `run(layer, x)` is our result, or None where the original must run.
+    # For a function along rows: `run(layer, x)` is our result, or None where the original must run.
     run: Callable[..., Tensor | None] | None = None
     in_place: bool = False
     # If not, our kernel serves only eager calls that autograd does not follow.
     has_our_gradient: bool = False
     holds_in_float64: bool = False
+    # It decides for itself which calls it serves.
+    formula: Runner | None = None
     # `prove` fills in the rest.
     takes_codes: bool = False
     fusable: Fusable | None = None
@@ -54,6 +56,7 @@ class Proof:
         return type(None), ()
 
 
+_WEIGHT = "self._parameters['weight']"
 _RMS_NORM = _C.counter_for("rms_norm")
 NO_PROOF = Proof(Activation("nothing"), Conditions())
 _HOLDS = """
@@ -67,27 +70,6 @@ def holds(self):
 _PROOFS: weakref.WeakValueDictionary[tuple[object, ...], Proof] = weakref.WeakValueDictionary()
 
 
-class _Reading(Reader):
-    """Of a layer's `forward`, as if its input and all of its own floats had one dtype."""
-
-    fixes_numbers = True
-
-    def __init__(self, layer: nn.Module, theirs: type[nn.Module], dtype: torch.dtype = torch.float32) -> None:
-        super().__init__()
-        self.dtype, self.input = dtype, Node("input", dtype, path="input")
-        x = self.calls.writable = Value(self.input)
-        me = self.layers[id(layer._modules)] = Known(layer, "self")
-        returned = self.call(self.read(theirs.forward, f"{self.conditions.name_of(theirs)}.forward"), [me, x], {})
-        self.result, self.is_in_place = self.calls.result_of(returned)[0], x.node is not self.input
-        if self.is_in_place and returned is not x:
-            raise Unreadable("it writes to its input and returns another tensor")
-        self.nodes = self.result.ancestry()
-        self.others = [node for node in self.nodes if node.path and node is not self.input]
-
-    def tensor(self, value: Any, path: str) -> Value:
-        return Value(Node("input", torch.bool if value.dtype is torch.bool else self.dtype, path=path))
-
-
 def _refute_by_running(theirs: Callable[[Tensor], Tensor], ours: Callable[[Tensor], Any]) -> None:
     """The reader does not know every call that torch refuses, nor every way to change what an operator does."""
     with torch.utils._python_dispatch._disable_current_modes(), torch._C.DisableTorchFunction(), torch.no_grad():
@@ -96,20 +78,22 @@ def _refute_by_running(theirs: Callable[[Tensor], Tensor], ours: Callable[[Tenso
             raise Unreadable("its values are not those of its formula; has torch been patched?")
 
 
-def _prove_activation(layer: nn.Module, theirs: type[nn.Module], reading: _Reading) -> Proof:
-    formula = algebra.formulas_up_to(reading.result, {reading.input: algebra.X})[reading.result]
+def _prove_activation(layer: nn.Module, theirs: type[nn.Module], reading: LayerGraph) -> Proof:
+    formula = algebra.formulas_up_to(reading.result, {reading.source: algebra.X})[reading.result]
     name, parameters = activation = algebra.identify(formula)
-    if "self.training" in str(reading.conditions) and name != "rrelu":
+    if reading.reads_training and name != "rrelu":
         raise Unreadable("it acts otherwise in training")
     _refute_by_running(partial(theirs.forward, layer), lambda x: getattr(torch.ops.act, name)(x, *parameters))
     is_exact = algebra.holds_in_float64(formula, activation)
-    return Proof(activation, reading.conditions, None, reading.is_in_place, reading.calls.has_our_gradient, is_exact)
+    return Proof(activation, reading.conditions, None, reading.is_in_place, reading.has_our_gradient, is_exact)
 
 
-def _as_rms_norm(reading: _Reading) -> Activation:
-    if reading.is_in_place or [node.path for node in reading.others] != ["self._parameters['weight']"]:
-        raise Unreadable("it works in place, or has other tensors than one weight")
-    formulas = algebra.formulas_up_to(reading.result, {reading.input: algebra.X, reading.others[0]: algebra.WEIGHT})
+def _as_rms_norm(reading: LayerGraph) -> Activation:
+    has_views = any(step.effect is Effect.NONE for step in reading.steps)
+    if reading.is_in_place or has_views or [*reading.inputs] != ["input", _WEIGHT]:
+        raise Unreadable("it works in place, or has views or other tensors than one weight")
+    variables = {reading.source: algebra.X, reading.variables[reading.inputs[_WEIGHT]]: algebra.WEIGHT}
+    formulas = algebra.formulas_up_to(reading.result, variables)
     for node, formula in formulas.items():
         # In 16 bits the squares and their mean overflow, which is more than rounding.
         kinds = [[factor[0] for factor in factors] for factors, _ in formula.terms]
@@ -123,7 +107,7 @@ def _as_rms_norm(reading: _Reading) -> Activation:
 
 def _run_spelled_norm(dtypes: set[torch.dtype], eps: float, offset: float, layer: Any, x: Tensor) -> Tensor | None:
     weight = layer._parameters.get("weight")
-    is_proven = _C.are_untracked(weight) and x.dtype is weight.dtype and x.dtype in dtypes and x.is_contiguous()
+    is_proven = are_untracked(weight) and x.dtype is weight.dtype and x.dtype in dtypes and x.is_contiguous()
     if not is_proven:
         return _C.count_left(_RMS_NORM, Reason.UNUSUAL_ARGUMENTS, weight)
     result = _C._spelled_rms_norm(x, weight, eps, offset, False)
@@ -131,11 +115,11 @@ def _run_spelled_norm(dtypes: set[torch.dtype], eps: float, offset: float, layer
     return result
 
 
-def _prove_spelled_norm(layer: nn.Module, theirs: type[nn.Module], reading: _Reading) -> Proof:
+def _prove_spelled_norm(layer: nn.Module, theirs: type[nn.Module], reading: LayerGraph) -> Proof:
     activation, dtypes = _as_rms_norm(reading), {torch.float32}
     for dtype in (torch.float16, torch.bfloat16):
         with suppress(Unreadable):
-            if _as_rms_norm(narrow := _Reading(layer, theirs, dtype)) == activation:
+            if _as_rms_norm(narrow := LayerGraph(layer, theirs, dtype)) == activation:
                 dtypes.add(dtype)
                 reading.conditions.include(narrow.conditions)
     eps, offset = map(float, activation.parameters)
@@ -150,31 +134,19 @@ def _prove_spelled_norm(layer: nn.Module, theirs: type[nn.Module], reading: _Rea
     return Proof(activation, reading.conditions, run)
 
 
-def _vet_formula(result: Node) -> None:
-    """Its steps run as written, but our functions differ in their last bits, and 16-bit values are not rounded."""
-    for node in result.ancestry():
-        sources = (source for each in node.operands if isinstance(each, Node) for source in each.ancestry())
-        if algebra.jumps(node) and any(source.operation not in ("input", "to", "abs") for source in sources):
-            raise Unreadable("it jumps at a value that it has computed, and rounding could move that")
-        if any(isinstance(each, Known) and abs(each.value) > algebra.LARGEST_FACTOR for each in node.operands):
-            raise Unreadable(f"it has a number beyond {algebra.LARGEST_FACTOR}, with which it may round on purpose")
-
-
-def _prove_formula(theirs: type[nn.Module], reading: _Reading) -> Proof:
-    program_for(reading.result)
-    _vet_formula(reading.result)
-    on_input = [node for node in reading.nodes if any(each.path.startswith("input") for each in node.ancestry())]
-    if reading.is_in_place or (steps := sum(node.operation not in ("input", "to") for node in on_input)) < 2:
-        raise Unreadable("it is not one of our functions, and as a formula it has one step or works in place")
+def _prove_formula(theirs: type[nn.Module], reading: LayerGraph) -> Proof:
+    check_is_one_formula(reading, reading.returned)
+    if (steps := reading.steps_on_the_input()) < 2:
+        raise Unreadable("it is not one of our functions, and as a formula it has one step")
     conditions = Conditions()
     conditions.keep_object(theirs.forward, f"{conditions.name_of(theirs)}.forward")
-    runner = Runner(theirs.forward, theirs.__name__, vet=_vet_formula)  # type: ignore[arg-type]
-    return Proof(Activation(f"a formula of {steps} steps"), conditions, runner.run)
+    runner = Runner(theirs.forward, theirs.__name__, vet=check_is_one_formula)  # type: ignore[arg-type]
+    return Proof(Activation(f"a formula of {steps} steps"), conditions, holds_in_float64=True, formula=runner)
 
 
 def _run_row_layer(name: str, layer: Any, x: Tensor) -> Tensor | None:
     arguments = [getattr(layer, argument.name, None) for argument in ALONG_ROWS[name]]
-    is_served = all(_C.are_untracked(each) and each.dtype is x.dtype for each in arguments if isinstance(each, Tensor))
+    is_served = all(are_untracked(each) and each.dtype is x.dtype for each in arguments if isinstance(each, Tensor))
     if not is_served:
         return count_left(name, Reason.UNUSUAL_ARGUMENTS, *arguments)
     return getattr(_C, name)(x, *arguments, False)
@@ -218,14 +190,14 @@ def _prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
         or any(type(value) not in (int, float) for value in defaults)
     ):
         raise Unreadable("its forward takes more than the input, and numbers that have defaults")
-    reading = _Reading(layer, theirs)
-    if not defaults and any(node.operation == "mean" for node in reading.nodes):
+    reading = LayerGraph(layer, theirs)
+    if not defaults and reading.has_a_mean:
         return _prove_spelled_norm(layer, theirs, reading)
-    if reading.calls.is_for_any_dtype and not reading.others and not defaults:
+    if reading.is_general and len(reading.inputs) == 1 and not defaults:
         try:
             return _prove_activation(layer, theirs, reading)
         except Unreadable:
-            if len(reading.nodes) <= 2:
+            if len(reading.steps) < 2:
                 raise
     return _prove_formula(theirs, reading)
 
@@ -242,7 +214,7 @@ def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
     counter = _C.counter_for(name if name in RECORDS else theirs.__name__)
     whole = replace(
         proof,
-        takes_codes=is_torchs and proof.run is None and RECORDS[name].takes_codes,
+        takes_codes=is_torchs and name in FUNCTIONS and RECORDS[name].takes_codes,
         fusable=as_fusable(proof.activation, proof.in_place),
         holds=names["holds"],
         count_left=partial(count_left, name) if is_torchs else partial(_C.count_left, counter),

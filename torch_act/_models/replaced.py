@@ -8,9 +8,10 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from torch_act import _C, functional
-from torch_act._C import Reason, are_untracked
-from torch_act._core.routing import can_be_served
-from torch_act._formulas.nodes import Unreadable
+from torch_act._C import Reason
+from torch_act._core.guards import CAN_STAND_IN, are_untracked, are_unwatched
+from torch_act._core.routing import can_be_served, natively
+from torch_act._formulas.errors import Unreadable
 from torch_act._models.find import any_failure_as_a_reason
 from torch_act._models.forwards import add_case_for, write_forward
 from torch_act._models.prove import NO_PROOF, Proof, prove
@@ -50,12 +51,16 @@ class Replaced(Mixin, marker="replaced"):
         proof = self._torch_act_proof or self._torch_act_proven()
         if not proof.holds(self):
             proof.count_left(Reason.CHANGED)
+        elif proof.formula is not None:
+            with_switch = not is_usual and self in TRAINS_NATIVELY
+            if results := natively(proof.formula.run, self, x, *numbers) if with_switch else proof.formula.run(self, x, *numbers):
+                return results[0]
         elif is_usual or self._is_served(proof, x):
             # A refused call has written nothing, so the original can give its own result or error.
             try:
                 if proof.run is None:
                     return getattr(_C, proof.activation.name)(x, *proof.activation.parameters, proof.in_place)
-                if (result := proof.run(self, x, *numbers)) is not None:
+                if (result := proof.run(self, x)) is not None:
                     return result
             except (RuntimeError, IndexError, TypeError):
                 proof.count_left(Reason.UNUSUAL_ARGUMENTS)
@@ -65,11 +70,8 @@ class Replaced(Mixin, marker="replaced"):
 
     def _is_served(self, proof: Proof, x: Any) -> bool:
         trains = proof.has_our_gradient and (_C.is_autograd_native() or self in TRAINS_NATIVELY)
-        in_float64 = _C.all_suit_our_autograd_float64 if trains else _C.are_untracked_float64
-        return (
-            (trains and _C.all_suit_our_autograd(x))
-            or (proof.holds_in_float64 and in_float64(x))
-            or (proof.takes_codes and _C.are_unwatched(x) and x.is_quantized and can_be_served("identity", x))
+        return CAN_STAND_IN[trains][proof.holds_in_float64](x) or (
+            proof.takes_codes and are_unwatched(x) and x.is_quantized and can_be_served("identity", x)
         )
 
     def _run_in_a_graph(self, x: Any, *numbers: Any) -> Any:

@@ -10,7 +10,7 @@ from torch.nn import Module
 
 from torch_act._C import only_runs_forward
 from torch_act._core.catalog import FUNCTIONS, WITH_FLOAT64
-from torch_act._formulas.nodes import Unreadable
+from torch_act._formulas.errors import Unreadable
 from torch_act._formulas.source import file_of, source_of
 from torch_act._formulas.spellings import is_decorated
 from torch_act._layer_catalog import FUNCTION_OF
@@ -60,8 +60,9 @@ def _without_a_kernel(layer: Module, model: Module) -> str:
 def _fate(layer: Module, model: Module, obstacles: Obstacles) -> str | None:
     if isinstance(layer, torch.jit.ScriptModule):
         return "left: it is already scripted" if _looks_like_an_activation(layer) else None
+    trains = ", trains natively" if layer in TRAINS_NATIVELY else ""
     if is_decorated(inspect.getattr_static(type(layer), "forward")):
-        return f"decorated with elementwise{_without_a_kernel(layer, model)}"
+        return f"decorated with elementwise{trains}"
     found = computed_by(layer)
     if BASE in vars(type(layer)) or has_origin(layer) or is_ours(layer):
         if isinstance(layer, Fused):
@@ -74,8 +75,7 @@ def _fate(layer: Module, model: Module, obstacles: Obstacles) -> str | None:
             return "runs its own code, since it has changed; call optimize again"
         is_users = original_class(type(layer)).__module__.startswith("torch_act.") and not has_origin(layer)
         fate = "ours already" if is_users else f"replaced by {found[0] if found else 'a table'}"
-        fate += ", trains natively" if layer in TRAINS_NATIVELY else ""
-        return fate + (_without_a_kernel(layer, model) if found else "")
+        return fate + trains + (_without_a_kernel(layer, model) if found else "")
     try:
         if choose(layer, False, obstacles, needs_new_object(layer, model)):
             return "left: optimize has not seen it"

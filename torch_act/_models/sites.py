@@ -14,15 +14,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from torch_act import _C
-from torch_act._C import (
-    all_suit_our_autograd,
-    are_alike,
-    are_untracked,
-    batch_norm_arguments,
-    count_taken,
-    only_runs_forward,
-)
+from torch_act._C import are_alike, batch_norm_arguments, count_taken, only_runs_forward
 from torch_act._core.catalog import COUNTERS, GATES, Activation
+from torch_act._core.guards import are_untracked, suit_our_autograd
 from torch_act._formulas.spellings import has_torchs_forward, is_torchs
 from torch_act._models.activations import fusable, trains_natively
 from torch_act._models.neighbours import fused_call
@@ -160,7 +154,7 @@ def gate(layer: Any, x: Any, *called_meanwhile: Any) -> Any:
     if (found := fusable(layer)) and not found[1] and all(map(_only_projects, called_meanwhile)):
         if are_untracked(x):
             return Deferred((_activated, found[0], x, False))
-        if all_suit_our_autograd(x) and found[0].name in GATES and trains_natively(layer):
+        if suit_our_autograd(x) and found[0].name in GATES and trains_natively(layer):
             return Deferred((_activated, found[0], x, True))
     return layer(x)
 
@@ -170,7 +164,7 @@ def multiply(a: Any, b: Any) -> Any:
     deferred, up = (a, b) if type(a) is Deferred else (b, a)
     if type(deferred) is Deferred and "__mul__" not in _TENSORS_OWN:
         _, activation, x, trains = deferred
-        if are_alike(x, up) and (all_suit_our_autograd if trains else are_untracked)(up):
+        if are_alike(x, up) and (suit_our_autograd if trains else are_untracked)(up):
             name, arguments = fused_call(activation, x, [up], "", "mul")
             if name != "chain":
                 return getattr(_C, name)(*arguments, False)

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.jit import is_scripting
 
-from torch_act import _C, functional, quantized
+from torch_act import functional, quantized
+from torch_act._core.routing import natively
 from torch_act._formulas.spellings import has_torchs_forward
 from torch_act._models.subclasses import TRAINS_NATIVELY, Mixin
 
@@ -19,11 +20,7 @@ class Native(Mixin, marker="native"):
     def _call_impl(self, /, *arguments: Any, **keywords: Any) -> Any:
         if torch.compiler.is_compiling() or not torch.is_grad_enabled() or self not in TRAINS_NATIVELY:
             return super()._call_impl(*arguments, **keywords)
-        before = _C.exchange_native_in_this_layer(True)
-        try:
-            return super()._call_impl(*arguments, **keywords)
-        finally:
-            _C.exchange_native_in_this_layer(before)
+        return natively(super()._call_impl, *arguments, **keywords)
 
 
 @torch.jit.unused

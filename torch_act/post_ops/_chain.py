@@ -9,7 +9,7 @@ from torch.fx import Proxy
 from torch.jit import is_scripting
 
 from torch_act import _C
-from torch_act._C import are_unwatched
+from torch_act._core.guards import are_unwatched
 from torch_act._core.hooks import GLOBAL_HOOKS
 from torch_act._core.routing import (
     copy_into,

@@ -859,6 +859,121 @@ def log1p(
     return _act.log1p_(input, *coding) if inplace else copy_into(out, _act.log1p(input, *coding))
 
 
+def log2(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The logarithm to base 2."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.log2_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.log2(input, *coding, out=out)
+    return _act.log2_(input, *coding) if inplace else copy_into(out, _act.log2(input, *coding))
+
+
+def log10(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The logarithm to base 10."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.log10_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.log10(input, *coding, out=out)
+    return _act.log10_(input, *coding) if inplace else copy_into(out, _act.log10(input, *coding))
+
+
+def floor(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The largest integer that is not above x."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.floor_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.floor(input, *coding, out=out)
+    return _act.floor_(input, *coding) if inplace else copy_into(out, _act.floor(input, *coding))
+
+
+def ceil(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The least integer that is not below x."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.ceil_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.ceil(input, *coding, out=out)
+    return _act.ceil_(input, *coding) if inplace else copy_into(out, _act.ceil(input, *coding))
+
+
+def sign(
+    input: Tensor,
+    input_scale: float | None = None,
+    input_zero_point: int | None = None,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
+    output_min: int | None = None,
+    output_max: int | None = None,
+    output_dtype: torch.dtype | None = None,
+    inplace: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """1, -1 or 0. As in PyTorch, it is 0 for NaN."""
+    dtype = output_dtype_for(output_dtype, inplace, out)
+    coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
+    if not is_scripting() and unwatched(input):
+        return _C.sign_quantized(input, *coding, inplace, out)
+    coding = scalar_scales(coding)
+    if out is not None and not is_compiling():
+        return _act.sign(input, *coding, out=out)
+    return _act.sign_(input, *coding) if inplace else copy_into(out, _act.sign(input, *coding))
+
+
 def round(
     input: Tensor,
     input_scale: float | None = None,

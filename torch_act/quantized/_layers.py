@@ -491,6 +491,41 @@ class Log1p(RescalingLayer):
         return functions.log1p(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
 
 
+class Log2(RescalingLayer):
+    """The logarithm to base 2."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.log2(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
+class Log10(RescalingLayer):
+    """The logarithm to base 10."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.log10(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
+class Floor(RescalingLayer):
+    """The largest integer that is not above x."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.floor(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
+class Ceil(RescalingLayer):
+    """The least integer that is not below x."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.ceil(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
+class Sign(RescalingLayer):
+    """1, -1 or 0. As in PyTorch, it is 0 for NaN."""
+
+    def forward(self, input: Tensor, input_scale: float | None = None, input_zero_point: int | None = None) -> Tensor:
+        return functions.sign(input, input_scale, input_zero_point, self.scale, self.zero_point, inplace=self.inplace)
+
+
 class Round(RescalingLayer):
     """The nearest integer, with ties to even."""
 

@@ -86,8 +86,7 @@ struct Gelu : Activation {
   static constexpr Traits kTraits{.name = "gelu",
                                   .parameters = {{"approximate", "\"none\"", {"none", "tanh"}}},
                                   .cost = Cost::kModerate,
-                                  .gate = "geglu",
-                                  .follows_norms = true};
+                                  .gate = "geglu"};
   template <class T>
   static T exact(T x, Params p) {
     if (p.first == 0) {

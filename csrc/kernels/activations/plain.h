@@ -8,7 +8,7 @@ namespace act::ACT_ISA {
 
 struct Identity : Activation {
   static constexpr Traits kTraits{
-      .name = "identity", .never_rounds = true, .saves = Saves::kNothing, .follows_norms = true};
+      .name = "identity", .never_rounds = true, .saves = Saves::kNothing};
   static auto exact(auto x, Params /*params*/) { return x; }
 
   auto operator()(auto x) const { return x; }
@@ -72,6 +72,33 @@ struct Log : Activation {
   auto backward(auto grad, auto x) const { return grad / x; }
 };
 
+// Exact at each power of two.
+struct Log2 : Log {
+  static constexpr Traits kTraits{.name = "log2", .cost = Cost::kHeavy};
+  static auto exact(auto x, Params /*params*/) { return std::log2(x); }
+
+  template <class V>
+  V operator()(V x) const {
+    return logarithm(x, [](V k, V rest) { return fma(rest, kLog2E, k); });
+  }
+  auto backward(auto grad, auto x) const { return grad / (x * kLn2); }
+};
+
+// log10(2) is in two floats, so that it is exact at each power of ten.
+struct Log10 : Log {
+  static constexpr Traits kTraits{.name = "log10", .cost = Cost::kHeavy};
+  static auto exact(auto x, Params /*params*/) { return std::log10(x); }
+
+  template <class V>
+  V operator()(V x) const {
+    constexpr long double kOctave = 0.30102999566398119521373889472449L;
+    constexpr auto kHigh = static_cast<V::Real>(kOctave);
+    constexpr auto kLow = static_cast<V::Real>(kOctave - kHigh);
+    return logarithm(x, [](V k, V rest) { return fma(k, kHigh, fma(rest, 0.4342944819032518, k * kLow)); });
+  }
+  auto backward(auto grad, auto x) const { return grad / (x * 2.302585092994046); }
+};
+
 // As e^x - 1 = 2·(h·(e^r - 1) + h - ½), where h is half of the power of two, so that nothing overflows early.
 // Worst: 1.53 ULP at 0.391852.
 struct Expm1 : Activation {
@@ -110,18 +137,49 @@ struct Log1p : Activation {
   auto backward(auto grad, auto x) const { return grad / (1 + x); }
 };
 
-struct Round : Activation {
-  static constexpr Traits kTraits{.name = "round", .never_rounds = true, .saves = Saves::kNothing};
+struct Staircase : Activation {
   static bool jumps(Params /*params*/) { return true; }
-  static auto exact(auto x, Params /*params*/) { return std::nearbyint(x); }
-
-  auto operator()(auto x) const { return round_to_even(x); }
   template <class V>
   V backward(V /*grad*/, V /*x*/) const {
     return 0;
   }
 };
 
-using Plain = List<Identity, Affine, Abs, Exp, Expm1, Log, Log1p, Round>;
+struct Round : Staircase {
+  static constexpr Traits kTraits{.name = "round", .never_rounds = true, .saves = Saves::kNothing};
+  static auto exact(auto x, Params /*params*/) { return std::nearbyint(x); }
+  auto operator()(auto x) const { return round_to_even(x); }
+};
+
+struct Floor : Staircase {
+  static constexpr Traits kTraits{.name = "floor", .never_rounds = true, .saves = Saves::kNothing};
+  static auto exact(auto x, Params /*params*/) { return std::floor(x); }
+  template <class V>
+  V operator()(V x) const {
+    const V nearest = round_to_even(x);
+    return nearest - select(nearest > x, 1, V(0));
+  }
+};
+
+struct Ceil : Staircase {
+  static constexpr Traits kTraits{.name = "ceil", .never_rounds = true, .saves = Saves::kNothing};
+  static auto exact(auto x, Params /*params*/) { return std::ceil(x); }
+  auto operator()(auto x) const { return -Floor()(-x); }
+};
+
+// As in PyTorch, it is 0 for NaN.
+struct Sign : Staircase {
+  static constexpr Traits kTraits{.name = "sign", .never_rounds = true, .saves = Saves::kNothing};
+  template <class T>
+  static T exact(T x, Params /*params*/) {
+    return std::fabs(x) > 0 ? std::copysign(1, x) : 0;
+  }
+  template <class V>
+  V operator()(V x) const {
+    return select(abs(x) > 0, times_sign(1, x), 0);
+  }
+};
+
+using Plain = List<Identity, Affine, Abs, Sign, Exp, Expm1, Log, Log2, Log10, Log1p, Round, Floor, Ceil>;
 
 }  // namespace act::ACT_ISA

@@ -18,8 +18,9 @@ enum class BFloat16 : std::uint16_t {};
 // Element types. The floats come first, and index the kernels that exist for each.
 // kUnserved stands for any other, which only stock operators may be given.
 enum Type : std::uint8_t { kFloat32, kFloat16, kBFloat16, kFloat64, kUInt8, kInt8, kInt16, kInt32, kUnserved };
+inline constexpr std::size_t kTypeCount = kUnserved;
 inline constexpr std::size_t kFloatTypeCount = 4;
-// Those that are computed in float32. Only they have gates, programs and rows.
+// Those that are computed in float32. Only they have rows and pooling.
 inline constexpr std::size_t kNarrowTypeCount = 3;
 
 // One operand's part of a block. The elements of a row are adjacent.

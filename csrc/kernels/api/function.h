@@ -33,11 +33,9 @@ struct Traits {
   OutputRange output_range = OutputRange::kAny;
   // Every result fits the input's type, so 16-bit kernels need not round.
   bool never_rounds = false;
-  // The operator for f(gate)·up, if there is one. It has a backward kernel.
+  // The operator for f(gate)·up, if there is one.
   const char* gate = nullptr;
   Saves saves = Saves::kInput;
-  // Conv nets put it after a BatchNorm, so that pair is worth two more loops. See units/fused.cpp.
-  bool follows_norms = false;
   // If not, Params are as the caller gave them, and the function rounds what it derives from them.
   bool rounds_parameters = true;
 };
@@ -61,12 +59,17 @@ struct Function {
   double (*steepest)(Params, double reach);
 };
 
-// A step of a chain that combines the running value with a second one.
-struct Binary {
+inline constexpr std::size_t kMostSources = 4;
+
+// A step of a program that is no function of the catalog.
+struct Operation {
   const char* name;
-  std::size_t index;  // into StepKernels::binaries
+  std::size_t index;  // into StageKernels::operations
+  std::size_t arity;
+  Cost cost;
   bool jumps;
-  void (*exact)(double* values, const double* others, std::size_t count);
+  bool has_gradient;
+  void (*exact)(double* results, const double* const* sources, std::size_t count);
 };
 
 }  // namespace act

@@ -9,7 +9,6 @@ struct FunctionKernels {
   Kernel forward;               // y = f(x)
   Kernel backward;              // from (grad, x), or null
   Kernel backward_from_output;  // from (grad, y), or null
-  Kernel gate_backward;         // the gate's gradient from (grad, gate, up), or null
 };
 
 // For one float type.
@@ -18,8 +17,6 @@ struct FloatKernels {
   // Whether looking a result up in a table of all 65,536 is faster than computing a smooth function.
   bool prefers_tables;
   const FunctionKernels* functions;  // by Function::index
-  Kernel prelu;                      // y = prelu(x, weight)
-  Kernel prelu_backward;             // x's gradient from (grad, x, weight)
   Kernel widen;                      // to float32; null in float64
   Kernel narrow;                     // from float32; null in float64
 };
@@ -45,33 +42,27 @@ struct Quantizer {
   CodeRange range;
 };
 
-struct BinaryKernels {
-  Kernel with_operand;
-  Kernel with_constant;
-};
-
-// What chains need besides the functions, all on float32.
-struct StepKernels {
-  const BinaryKernels* binaries;                        // by Binary::index
-  Kernel where;                                         // condition != 0 ? x : other
-  Kernel sum;                                           // x + first·(other - second)
-  Kernel dequantize[4];                                 // first·(code - second), by Type from kUInt8
-  void (*quantize[2])(const Block&, const Quantizer&);  // to codes of 1 and 2 bytes
+struct ReductionKernels {
   // The bits of the largest |x| as a float32, which put a NaN above all. By float Type, and last for int32.
   std::int32_t (*largest_bits[kNarrowTypeCount + 1])(const Block&);
+  // Adds float32 or float64 values to totals. The streams are the totals, what their additions have rounded off, and the
+  // values. The first two are float64, may be repeated, and have room for kTotalsPadding more.
+  void (*add_up[2])(const Block&);
 };
 
+inline constexpr std::size_t kTotalsPadding = 32;
+
 struct RowKernels;
-struct FusedKernels;
+struct StageKernels;
 struct GroupKernels;
 struct PoolingKernels;
 
 struct KernelSet {
   const FloatKernels* floats[kFloatTypeCount];
   const TableKernels* tables;
-  const StepKernels* steps;
+  const ReductionKernels* reductions;
   const RowKernels* rows;
-  const FusedKernels* fused;
+  const StageKernels* stages[2];  // in float32 and in float64
   const GroupKernels* groups;      // by Type
   const PoolingKernels* poolings;  // by Type, and within that by Pooling::Kind
 };

@@ -32,17 +32,22 @@ struct Octave {
   }
 };
 
-// For every x.
+// For every x. join(k, log(1 + f)) gives the result for an Octave.
 template <class V>
-V log(V x) {
+V logarithm(V x, const auto& join) {
   const auto [k, f] = Octave(x);
   V usual;
   if constexpr (kIsFloat32<V>) {
-    usual = fma(k, kLn2, fma(f * f, polynomial(f, kLogNearOne), f));
+    usual = join(k, fma(f * f, polynomial(f, kLogNearOne), f));
   } else {
-    usual = fma(k, kLn2, log1p(f));
+    usual = join(k, log1p(f));
   }
   return select(x <= 0, select(x == 0, -kInfinity, kNaN), select(x < kInfinity, usual, x));
+}
+
+template <class V>
+V log(V x) {
+  return logarithm(x, [](V k, V rest) { return fma(k, kLn2, rest); });
 }
 
 }  // namespace act::ACT_ISA

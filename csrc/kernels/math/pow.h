@@ -9,6 +9,29 @@ namespace act::ACT_ISA {
 // Past this, the error of the logarithm's small terms would show.
 inline constexpr double kLargestExponent = 64;
 
+// For a finite a > 0. The exponent p and the rate, 2p·log2(e), each come as a sum of two floats.
+template <class V>
+V power_of_positive(V a, PairOf<V> p, PairOf<V> rate) {
+    // log(1 + f) / 2 = atanh(s + ds) = s + t, where s + ds = f / (2 + f).
+    const auto [k, f] = Octave(a);
+    const V divisor = 2 + f;
+    const V inverse = 1 / divisor;
+    const V s = f * inverse;
+    const V ds = fma(s, (divisor - 2) - f, fma(-s, divisor, f)) * inverse;
+    const V t = fma(s * s, fma(s, polynomial(s * s, kAtanhNearZero), ds), ds);
+
+    // The exponent is p·k + rate·(s + t).
+    const V octaves = k * p.high;
+    const V small = fma(t, rate.high, fma(s, rate.low, fma(k, p.low, fma(k, p.high, -octaves))));
+    const V n = round_to_even(fma(s, rate.high, octaves) + small);
+    const V mantissa = exp2_near_zero<Precision::kPrecise>(fma(s, rate.high, octaves - n) + small);
+    // The power of two comes in two parts, so that results next to overflow and subnormal ones are rounded just once.
+    const auto is_small = n < 0;
+    const V bounded = clamp(n, -V::kExponentBias - V::kMantissaBits - 2, V::kExponentBias + 2);
+    const V shift = select(is_small, kExponentShift<V> + kTinyBias<V>, kExponentShift<V> - 1);
+    return mantissa * power_of_two(bounded + shift) * select(is_small, kTinyScale<V>, 2);
+  }
+
 // For every x, as in C. With an exponent of zero, the result is 1 for all but NaN.
 template <class V>
 class Power {
@@ -18,7 +41,7 @@ class Power {
 
   V operator()(V x) const {
     const V a = abs(x);
-    const V usual = of_positive(a) * select(x < 0, if_negative_, 1);
+    const V usual = power_of_positive<V>(a, {low_, high_}, {rate_.low, rate_.high}) * select(x < 0, if_negative_, 1);
     const V magnitude = select(a == 0, at_zero_, select(a < kInfinity, usual, select(a == a, at_infinity_, a)));
     return from_bits(bits(magnitude) | (bits(x) & bits(V(sign_if_odd_))));
   }
@@ -46,27 +69,6 @@ class Power {
     }
   }
 
-  V of_positive(V a) const {
-    // log(1 + f) / 2 = atanh(s + ds) = s + t, where s + ds = f / (2 + f).
-    const auto [k, f] = Octave(a);
-    const V divisor = 2 + f;
-    const V inverse = 1 / divisor;
-    const V s = f * inverse;
-    const V ds = fma(s, (divisor - 2) - f, fma(-s, divisor, f)) * inverse;
-    const V t = fma(s * s, fma(s, polynomial(s * s, kAtanhNearZero), ds), ds);
-
-    // The exponent is p·k + rate·(s + t).
-    const V octaves = k * high_;
-    const V small = fma(t, rate_.high, fma(s, rate_.low, fma(k, low_, fma(k, high_, -octaves))));
-    const V n = round_to_even(fma(s, rate_.high, octaves) + small);
-    const V mantissa = exp2_near_zero<Precision::kPrecise>(fma(s, rate_.high, octaves - n) + small);
-    // The power of two comes in two parts, so that results next to overflow and subnormal ones are rounded just once.
-    const auto is_small = n < 0;
-    const V bounded = clamp(n, -V::kExponentBias - V::kMantissaBits - 2, V::kExponentBias + 2);
-    const V shift = select(is_small, kExponentShift<V> + kTinyBias<V>, kExponentShift<V> - 1);
-    return mantissa * power_of_two(bounded + shift) * select(is_small, kTinyScale<V>, 2);
-  }
-
   Real high_;
   Real low_;
   Rate<V> rate_;
@@ -75,5 +77,17 @@ class Power {
   Real at_zero_ = 1;
   Real at_infinity_ = 1;
 };
+
+// For a finite x, and an exponent of at most kLargestExponent in each lane.
+template <class V>
+V power(V x, V p) {
+  constexpr Rate<V> kTwice(2);
+  const V rate = p * kTwice.high;
+  const V usual = power_of_positive<V>(abs(x), {0, p}, {fma(p, kTwice.low, fma(p, kTwice.high, -rate)), rate});
+  const V at_zero = select(p > 0, 0, select(p < 0, kInfinity, V(1)));
+  const auto is_whole = round_to_even(p) == p;
+  const V magnitude = select(x == 0, at_zero, select((x > 0) | is_whole, usual, kNaN));
+  return select(is_whole & (round_to_even(p * 0.5) != p * 0.5), times_sign(magnitude, x), magnitude);
+}
 
 }  // namespace act::ACT_ISA

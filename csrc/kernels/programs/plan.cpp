@@ -1,172 +1,151 @@
 #include "kernels/programs/plan.h"
 
 #include <algorithm>
-#include <bit>
-
-#include "kernels/runtime/catalog.h"
+#include <map>
 
 namespace act {
 namespace {
 
-struct Arithmetic {
-  const Binary* add = find_binary("add");
-  const Binary* sub = find_binary("sub");
-  const Binary* mul = find_binary("mul");
-  const Function* identity = find_function("identity");
+// Passes run in this order. A phase ends with each sum.
+struct Turn {
+  std::uint16_t phase;
+  ShapeId shape;
+  auto operator<=>(const Turn&) const = default;
 };
 
-const Arithmetic& arithmetic() {
-  static const Arithmetic found;
-  return found;
-}
+class Planner {
+ public:
+  Planner(const Binding& binding, std::span<const ShapeId> shapes)
+      : binding_(binding), graph_(binding.graph), shapes_(shapes), phases_(shapes.size()) {}
+
+  Plan plan() && {
+    const std::vector<bool> is_needed = needed();
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+      if (is_needed[id] && graph_.nodes[id].is_step()) {
+        place(id);
+      }
+    }
+    for (std::uint16_t result = 0; result < graph_.results.size(); ++result) {
+      const NodeId id = graph_.results[result];
+      write(is_read_elsewhere(id) ? Turn{UINT16_MAX, shapes_[id]} : turn_of(id), id, result, &Draft::results);
+    }
+    for (auto& [turn, draft] : drafts_) {
+      plan_.passes.push_back(finish(draft));
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  struct Result {
+    NodeId node;
+    std::uint16_t tensor;
+  };
+
+  struct Draft {
+    Graph graph;
+    NodeId shape_of = 0;
+    std::map<NodeId, NodeId> own;  // by the whole graph's nodes
+    std::vector<Result> results;
+    std::vector<Result> sums;
+    std::vector<std::uint16_t> inputs;
+  };
+
+  Turn turn_of(NodeId id) const { return {phases_[id], shapes_[id]}; }
+
+  std::vector<bool> needed() const {
+    std::vector<bool> is_needed(graph_.nodes.size());
+    std::ranges::for_each(graph_.results, [&](NodeId id) { is_needed[id] = true; });
+    for (std::size_t id = graph_.nodes.size(); id-- > 0;) {
+      for (const NodeId source : graph_.nodes[id].operands()) {
+        is_needed[source] = is_needed[source] || is_needed[id];
+      }
+    }
+    return is_needed;
+  }
+
+  // A result that overwrites a tensor waits for every other pass that reads the old values.
+  bool is_read_elsewhere(NodeId result) const {
+    const NodeId origin = graph_.origin_of(result);
+    return origin != result && std::ranges::any_of(drafts_, [&](const auto& entry) {
+             return graph_.nodes[origin].kind == Node::kTensor && entry.first != turn_of(result) && entry.second.own.contains(origin);
+           });
+  }
+
+  void place(NodeId id) {
+    Node node = graph_.nodes[id];
+    for (const NodeId source : node.operands()) {
+      phases_[id] = std::max(phases_[id], phases_[source]);
+    }
+    if (const NodeId first = node.all_sources[0]; node.kind == Node::kSum && shapes_[first] != shapes_[id]) {
+      ++phases_[id];
+      drafts_[turn_of(first)].shape_of = first;
+      write(turn_of(first), first, add_temporary(id), &Draft::sums);
+    } else if (node.kind == Node::kSum) {
+      const NodeId same = value_in(turn_of(id), first);
+      drafts_[turn_of(id)].own[id] = same;
+    } else {
+      std::ranges::transform(node.sources(), node.all_sources.begin(), [&](NodeId each) { return value_in(turn_of(id), each); });
+      Draft& draft = drafts_[turn_of(id)];
+      draft.own[id] = draft.graph.add(node);
+    }
+  }
+
+  std::uint16_t add_temporary(NodeId id) {
+    plan_.temporaries.push_back(id);
+    return held_in_[id] = binding_.encodings.size() + plan_.temporaries.size() - 1;
+  }
+
+  void write(Turn turn, NodeId id, std::uint16_t tensor, std::vector<Result> Draft::* list) {
+    const NodeId own = value_in(turn, id);
+    (drafts_[turn].*list).push_back({own, tensor});
+  }
+
+  // The node that stands for `id` in a pass.
+  NodeId value_in(Turn turn, NodeId id) {
+    Draft& draft = drafts_[turn];
+    if (const auto known = draft.own.find(id); known != draft.own.end()) {
+      return known->second;
+    }
+    const Node& node = graph_.nodes[id];
+    if (node.is_scalar()) {
+      return draft.own[id] = draft.graph.add(node);
+    }
+    // A small tensor of another type is converted at its own size too.
+    const bool is_direct = node.kind == Node::kTensor && (shapes_[id] == turn.shape || binding_.of_tensor(node.index).type == binding_.precision);
+    if (!is_direct && !held_in_.contains(id)) {
+      write(turn_of(id), id, add_temporary(id), &Draft::results);
+    }
+    draft.inputs.push_back(is_direct ? graph_.results.size() + node.index : held_in_[id]);
+    return draft.own[id] = draft.graph.add_tensor();
+  }
+
+  Pass finish(Draft& draft) const {
+    Pass pass = {.graph = std::move(draft.graph), .shape_of = draft.shape_of, .sums = draft.sums.size(), .tensors = {}, .schedule = {}};
+    draft.results.insert(draft.results.end(), draft.sums.begin(), draft.sums.end());
+    for (const auto& [node, tensor] : draft.results) {
+      pass.graph.results.push_back(node);
+      pass.tensors.push_back(tensor);
+    }
+    pass.tensors.insert(pass.tensors.end(), draft.inputs.begin(), draft.inputs.end());
+    std::vector<Type> types(pass.tensors.size());
+    std::ranges::transform(pass.tensors, types.begin(), [&](std::size_t tensor) {
+      return tensor < binding_.encodings.size() ? binding_.encodings[tensor].type : binding_.precision;
+    });
+    pass.schedule = schedule_for(pass.graph, types, binding_.precision);
+    return pass;
+  }
+
+  const Binding& binding_;
+  const Graph& graph_;
+  std::span<const ShapeId> shapes_;
+  std::vector<std::uint16_t> phases_;
+  std::map<NodeId, std::uint16_t> held_in_;
+  std::map<Turn, Draft> drafts_;
+  Plan plan_;
+};
 
 }  // namespace
 
-Unary Plan::Piece::unary() const { return function != nullptr ? function->unary() : Unary{arithmetic().identity, {}}; }
-
-Plan::Plan(const Program& program) : program_(program) {
-  const std::size_t count = program.steps.size();
-  // Only a value that has one reader can stay in a register.
-  std::array<std::uint8_t, kMostSteps> uses = {};
-  for (std::size_t step = 0; step < count; ++step) {
-    for (std::size_t which = 0; which < std::size(program.steps[step].sources); ++which) {
-      if (const Input input = input_of(step, which); input.kind == Source::kStep) {
-        ++uses[input.index];
-      }
-    }
-  }
-  for (std::size_t step = 0; step < count; ++step) {
-    pieces_[step] = piece_for(step, uses);
-    const Step& own = program.steps[step];
-    cost_ = std::max({cost_, own.function != nullptr ? own.unary().cost() : cost_, step > 2 ? Cost::kModerate : cost_});
-  }
-  assign_buffers();
-}
-
-Plan::Input Plan::input_of(std::size_t step, std::size_t which) const {
-  const Step& own = program_.steps[step];
-  const auto [kind, index, is_converted] = own.sources[which];
-  if (kind == Source::kPrevious) {
-    return step == 0 ? Input{Source::kStream, 1, 0} : Input{Source::kStep, static_cast<std::uint8_t>(step - 1), 0};
-  }
-  return {kind, index, kind == Source::kNumber ? static_cast<float>(own.arguments[index]) : 0};
-}
-
-// Whether a function takes the step's result, at once or after sums.
-bool Plan::leads_to_function(std::size_t step) const {
-  for (++step; step < program_.steps.size(); ++step) {
-    const Step& next = program_.steps[step];
-    const Input first = input_of(step, 0);
-    if (first.kind != Source::kStep || first.index + 1U != step || next.binary != arithmetic().add) {
-      return first.kind == Source::kStep && first.index + 1U == step && next.kind == Step::kFunction;
-    }
-  }
-  return false;
-}
-
-// Adds a step to a fused piece, whose result so far is the step's source number `running`.
-bool Plan::try_to_grow(Piece& piece, std::size_t step, std::size_t running) const {
-  const Step& own = program_.steps[step];
-  if (own.kind == Step::kFunction && piece.next <= kGate && piece.function == nullptr && own.unary().vectorizes()) {
-    piece.function = &own;
-    piece.next = kGate;
-    return true;
-  }
-  // Beside that function a product costs nothing.
-  if (own.binary == arithmetic().mul && piece.next > kSecondScale && piece.function == nullptr &&
-      leads_to_function(step)) {
-    return false;
-  }
-  Input other = input_of(step, 1 - running);
-  const bool subtracts_number = own.binary == arithmetic().sub && running == 0 && other.kind == Source::kNumber;
-  const bool adds = own.binary == arithmetic().add || subtracts_number;
-  other.number = subtracts_number ? -other.number : other.number;
-  for (std::uint8_t slot = piece.next; slot < kResult && (adds || own.binary == arithmetic().mul); ++slot) {
-    if (adds != (slot == kScale || slot == kSecondScale || slot == kGate)) {
-      piece.inputs[slot] = other;
-      piece.next = slot + 1;
-      return true;
-    }
-  }
-  return false;
-}
-
-Plan::Piece Plan::piece_for(std::size_t step, std::span<const std::uint8_t> uses) {
-  const Step& own = program_.steps[step];
-  Piece piece = {};
-  for (std::size_t running = 0; running < 2; ++running) {
-    const Input input = input_of(step, running);
-    if (input.kind == Source::kStep && uses[input.index] == 1 && pieces_[input.index].is_fused) {
-      if (piece = pieces_[input.index]; try_to_grow(piece, step, running)) {
-        pieces_[input.index].is_absorbed = true;
-        piece.last = &own;
-        piece.has_several_steps = true;
-        return piece;
-      }
-    }
-  }
-  piece = {};
-  piece.last = &own;
-  piece.next = kScale;
-  const std::size_t running = own.kind == Step::kBinary && input_of(step, 0).kind == Source::kNumber ? 1 : 0;
-  piece.inputs[kX] = input_of(step, running);
-  piece.is_fused = own.kind == Step::kNormalize || try_to_grow(piece, step, running);
-  if (own.kind == Step::kNormalize || !piece.is_fused) {
-    constexpr Slot kSlots[] = {kX, kCenter, kScale, kShift};
-    for (std::size_t which = 0; which < std::size(own.sources); ++which) {
-      piece.inputs[kSlots[which]] = input_of(step, which);
-    }
-    piece.next = kResidual;
-  }
-  return piece;
-}
-
-// A buffer is free again after its last reader. No piece writes to one that it reads.
-void Plan::assign_buffers() {
-  std::size_t first = kSpareBuffers;
-  for (std::size_t stream = 1; stream < program_.encodings.size(); ++stream) {
-    decoded_[stream] = is_float(program_.encodings[stream].type) ? 0 : first++;
-  }
-  const std::size_t count = program_.steps.size();
-  std::uint64_t busy = 0;
-  std::uint64_t assigned = 0;
-  std::size_t most = 1;
-  const auto assign = [&](std::size_t step) {
-    if ((assigned >> step & 1) == 0) {
-      const auto free = static_cast<std::size_t>(std::countr_one(busy));
-      assigned |= std::uint64_t{1} << step;
-      busy |= std::uint64_t{1} << free;
-      pieces_[step].buffer = first + free;
-      most = std::max(most, free + 1);
-    }
-  };
-  for (std::size_t step = count; step-- > 0;) {
-    if (const Piece& piece = pieces_[step]; !piece.is_absorbed) {
-      assign(step);
-      for (const Input& input : piece.inputs) {
-        if (input.kind == Source::kStep) {
-          assign(input.index);
-        }
-      }
-      busy &= ~(std::uint64_t{1} << (piece.buffer - first));
-    }
-  }
-  constexpr std::size_t kWholeGroups = 64;
-  longest_block_ = std::min(kProgramBlock, kScratchFloats / (first + most) / kWholeGroups * kWholeGroups);
-}
-
-bool Plan::is_one_loop() const {
-  const std::span pieces = std::span(pieces_).first(program_.steps.size());
-  if (pieces.empty() || !pieces.back().is_fused) {
-    return false;
-  }
-  const Piece& last = pieces.back();
-  const auto is_readable = [&](const Input& input) {
-    const Type type = input.kind == Source::kStream ? program_.encodings[input.index].type : kFloat32;
-    return is_float(type) || (type == kInt32 && &input == &last.inputs[kX]);
-  };
-  return std::ranges::all_of(last.inputs, is_readable) &&
-         std::all_of(pieces.begin(), pieces.end() - 1, [](const Piece& piece) { return piece.is_absorbed; });
-}
+Plan plan_for(const Binding& binding, std::span<const ShapeId> shapes) { return Planner(binding, shapes).plan(); }
 
 }  // namespace act

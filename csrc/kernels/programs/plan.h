@@ -1,72 +1,32 @@
-// A program in float32, cut into pieces that each run as one loop.
+// Cuts a graph into passes over memory, by the shapes of a call.
+//
+// Each step runs at its own shape. So a part that depends only on small tensors is computed once, before it is broadcast,
+// and what follows a sum comes after the pass that has summed. Values go from pass to pass in temporaries.
 #pragma once
 
-#include <array>
-
-#include "kernels/api/fused.h"
-#include "kernels/programs/program.h"
+#include "kernels/programs/vectors.h"
 
 namespace act {
 
-class Plan {
- public:
-  // The output, and then inputs: a formula's may each come from a part that was computed beforehand.
-  static constexpr std::size_t kMostStreams = kMostSteps + 4;
+// Nodes have the same one if they have the same shape, but for leading ones. A shape has a higher one than those that
+// broadcast to it.
+using ShapeId = char16_t;
 
-  explicit Plan(const Program& program);
-
-  // If so, run_one_loop() may be called.
-  bool is_one_loop() const;
-  // On any block, but for an output of codes on at most kQuantizedBlock elements.
-  void run_one_loop(const Block& block) const;
-
-  // On one row of at most longest_block() elements.
-  void run(const Block& block) const;
-  std::size_t longest_block() const { return longest_block_; }
-
-  Cost cost() const { return cost_; }
-
- private:
-  class Pass;
-
-  // A source, with a number's value in place and kPrevious resolved.
-  struct Input {
-    Source::Kind kind;
-    std::uint8_t index;
-    float number;
-  };
-
-  struct Piece {
-    const Step* last;       // its result is the piece's
-    const Step* function;   // or null
-    Input inputs[kResult];  // by Slot if it is fused, and else just the sources of its one step
-    std::uint8_t next;      // the first slot that a further step could fill
-    bool is_fused;
-    bool has_several_steps;
-    bool is_absorbed;  // a later piece has grown from it
-    std::uint8_t buffer;
-
-    Unary unary() const;
-  };
-
-  Input input_of(std::size_t step, std::size_t which) const;
-  bool leads_to_function(std::size_t step) const;
-  bool try_to_grow(Piece& piece, std::size_t step, std::size_t running) const;
-  Piece piece_for(std::size_t step, std::span<const std::uint8_t> uses);
-  void assign_buffers();
-
-  const Program& program_;
-  std::array<Piece, kMostSteps> pieces_;            // by their last step
-  std::array<std::uint8_t, kMostStreams> decoded_;  // the buffer of each stream of codes
-  std::size_t longest_block_ = kProgramBlock;
-  Cost cost_ = Cost::kMemoryBound;
+struct Pass {
+  Graph graph;
+  NodeId shape_of = 0;  // a node of the whole graph, which has the shape of what is summed
+  std::size_t sums = 0;  // how many of its results, the last, are summed down
+  // For each of its streams: one of the call's results and tensors, or else, counting on, one of the plan's temporaries.
+  std::vector<std::uint16_t> tensors;
+  Schedule schedule;
 };
 
-// Codes are made in a second loop, over this many floats in L1. Behind a function in the same loop, quantizing would
-// fill the core's window, and take twice as long.
-inline constexpr std::size_t kQuantizedBlock = 4096;
-inline constexpr std::size_t kScratchFloats = 16 * kProgramBlock;
-// For values that one step needs as plain floats.
-inline constexpr std::size_t kSpareBuffers = 3;
+struct Plan {
+  std::vector<Pass> passes;
+  std::vector<NodeId> temporaries;  // each has that node's shape, and the precision's type
+};
+
+// It depends on no number, and on no encoding but for its type.
+Plan plan_for(const Binding& binding, std::span<const ShapeId> shapes);
 
 }  // namespace act

@@ -27,87 +27,90 @@ struct Bound {
 
 Bound exactly(double number) { return {std::abs(number), 0}; }
 
-Bound decoded(const Program& chain, std::size_t stream, const LargestIn& largest_in) {
-  const auto& [type, scale, zero_point, range] = chain.encodings[stream];
+Bound decoded(const Binding& binding, std::size_t tensor, const LargestIn& largest_in) {
+  const auto& [type, scale, zero_point, range] = binding.of_tensor(tensor);
   if (is_float(type)) {
-    return exactly(largest_in(stream));
+    return exactly(largest_in(tensor));
   }
-  const double largest = type == kInt32 ? largest_in(stream) : std::max(-range_of(type).min, range_of(type).max);
+  const double largest = type == kInt32 ? largest_in(tensor) : std::max(-range_of(type).min, range_of(type).max);
   Bound steps = exactly(largest) + exactly(zero_point);
   // The code, the zero point and their difference may each round.
   steps = steps.size < kExactIntegers ? steps : steps.rounded().rounded();
   return scale == 1 ? steps : (steps * exactly(scale).rounded()).rounded();
 }
 
-Bound after_function(const Step& step, Bound x) {
-  const double slope = step.function->steepest(step.params(), x.size);
-  const Bound result{std::abs(step.unary().exact(0)) + (slope * x.size), slope * x.error};
+Bound after_function(const Unary& unary, Bound x) {
+  const double slope = unary.function->steepest(unary.params, x.size);
+  const Bound result{std::abs(unary.exact(0)) + (slope * x.size), slope * x.error};
   return result.with_error((result.size * 8 * kRoundoff) + 2e-8);  // 4 ULP, and GELU's allowance
 }
 
-Bound after_binary(const Step& step, Bound x, Bound other) {
-  const std::string_view name = step.binary->name;
+// Of those that a chain has. Nothing is known of any other.
+Bound after_operation(const Graph& graph, const Node& node, std::span<const Bound> bounds) {
+  const std::string_view name = node.name();
+  const auto [a, b, c] = std::array{bounds[node.all_sources[0]], bounds[node.all_sources[1]], bounds[node.all_sources[2]]};
   if (name == "div") {
-    // An operand may come as near to 0 as it likes.
-    return (x * exactly(step.sources[1].kind == Source::kNumber ? 1 / other.size : kUnbounded)).rounded();
+    // A tensor may come as near to 0 as it likes.
+    return (a * exactly(graph.nodes[node.all_sources[1]].is_scalar() ? 1 / b.size : kUnbounded)).rounded();
   }
   if (name == "mul" || name == "prelu") {
-    return (x * Bound{std::max(other.size, name == "mul" ? 0.0 : 1.0), other.error}).rounded();
+    return (a * Bound{std::max(b.size, name == "mul" ? 0.0 : 1.0), b.error}).rounded();
   }
-  return (x + other).rounded();  // which also covers a minimum and a maximum
+  if (name == "add" || name == "sub" || name == "min" || name == "max") {
+    return (a + b).rounded();
+  }
+  if (name == "add_scaled") {
+    return (a + (b * c)).rounded();
+  }
+  return name == "where" && a.error == 0 ? b + c : Bound{kUnbounded, kUnbounded};
 }
 
-double error_of(const Program& chain, const LargestIn& largest_in) {
-  Bound x = decoded(chain, 1, largest_in);
-  for (const Step& step : chain.steps) {
-    const auto source = [&](std::size_t which) {
-      const auto [kind, index, is_converted] = step.sources[which];
-      return kind == Source::kNumber ? exactly(step.params().first) : decoded(chain, index, largest_in);
-    };
-    if (step.jumps()) {
+double error_of(const Binding& binding, const LargestIn& largest_in) {
+  std::vector<Bound> bounds;
+  bounds.reserve(binding.graph.nodes.size());
+  for (const Node& node : binding.graph.nodes) {
+    if (node.is_scalar()) {
+      bounds.push_back(exactly(binding.scalar(bounds.size())));
+    } else if (node.kind == Node::kTensor) {
+      bounds.push_back(decoded(binding, node.index, largest_in));
+    } else if (binding.jumps(node) || node.kind == Node::kSlope || node.kind == Node::kSum) {
       return kUnbounded;
-    }
-    if (step.kind == Step::kFunction) {
-      x = after_function(step, x);
-    } else if (step.kind == Step::kBinary) {
-      x = after_binary(step, x, source(1));
-    } else if (step.kind == Step::kWhere) {
-      x = x + source(2);
     } else {
-      const auto [scale, zero_point] = step.params();
-      x = (x + (exactly(scale) * (source(1) + exactly(zero_point)).rounded())).rounded();
+      bounds.push_back(node.kind == Node::kFunction ? after_function(binding.unary(node), bounds[node.all_sources[0]])
+                                                    : after_operation(binding.graph, node, bounds));
     }
   }
-  return x.error;
+  return bounds[binding.graph.results.front()].error;
 }
 
 }  // namespace
 
-bool fits_float32(const Program& chain, const LargestIn& largest_in) {
+bool fits_float32(const Binding& binding, const LargestIn& largest_in) {
   // A finer step would show GELU's absolute error; a coarser one could overflow.
   const auto has_usual_scale = [](const Encoding& encoding) {
     return encoding.scale >= (encoding.type == kInt32 ? 0x1p-100 : 0x1p-23) && encoding.scale <= 0x1p40;
   };
-  if (!std::ranges::all_of(chain.encodings, has_usual_scale) || chain.output().type == kInt32) {
+  if (!std::ranges::all_of(binding.encodings, has_usual_scale) || binding.of_result().type == kInt32) {
     return false;
   }
-  if (is_float(chain.output().type)) {
+  if (is_float(binding.of_result().type)) {
     // A code that float32 has rounded must not cancel against the zero point.
-    for (std::size_t stream = 1; stream < chain.encodings.size(); ++stream) {
-      const Encoding& encoding = chain.encodings[stream];
+    for (std::size_t tensor = 0; tensor < binding.graph.tensors.size(); ++tensor) {
+      const Encoding& encoding = binding.of_tensor(tensor);
       if (encoding.type == kInt32 && encoding.zero_point != 0 &&
-          largest_in(stream) + exactly(encoding.zero_point).size >= kExactIntegers) {
+          largest_in(tensor) + exactly(encoding.zero_point).size >= kExactIntegers) {
         return false;
       }
     }
     return true;
   }
   // One step on floats has only its own few ULP of error.
-  if (chain.steps.size() <= 1 && std::ranges::all_of(chain.encodings.subspan(1), is_float, &Encoding::type)) {
+  if (std::ranges::count_if(binding.graph.nodes, &Node::is_step) <= 1 &&
+      std::ranges::all_of(binding.encodings.subspan(1), is_float, &Encoding::type)) {
     return true;
   }
   // Values less than a step apart round to the same code or to neighbours. Quantizing adds a little itself.
-  return error_of(chain, largest_in) <= 0.9 * chain.output().scale;
+  return error_of(binding, largest_in) <= 0.9 * binding.of_result().scale;
 }
 
 }  // namespace act

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 #include <numeric>
 
 #include "kernels/runtime/isa.h"
@@ -12,15 +13,11 @@ namespace act {
 namespace {
 
 template <class Index>
-void fill(const Program& program, std::byte* entries) {
-  // A float's entry is the kernel's own result, since small tensors get that.
-  const auto compute = [&, type = program.input().type](const Block& block, Params) {
-    is_float(type) ? evaluate(program.steps.front().unary(), type, block) : run_in_float64(program, block);
-  };
+void fill(std::byte* entries, Type output, const std::function<void(const Block&)>& compute) {
   std::array<Index, 256> codes;
-  for (std::size_t first = 0; first < Table::entry_count(program); first += codes.size()) {
+  for (std::size_t first = 0; first <= std::numeric_limits<Index>::max(); first += codes.size()) {
     std::iota(codes.begin(), codes.end(), static_cast<Index>(first));
-    run_flat(compute, {}, codes.size(), entries + (first * size_of(program.output().type)), codes.data());
+    run_flat([&](const Block& block, Params) { compute(block); }, {}, codes.size(), entries + (first * size_of(output)), codes.data());
   }
 }
 
@@ -72,14 +69,13 @@ void look_up_transposed(std::uint8_t* out, const std::uint8_t* in, std::int64_t 
 
 }  // namespace
 
-bool Table::can_hold(const Program& program) {
-  const Type input = program.input().type;
-  return program.encodings.size() == 2 && !is_float(input) && input != kInt32;
+bool Table::can_hold(const Binding& binding) {
+  return binding.encodings.size() == 2 && !is_float(binding.of_tensor().type) && binding.of_tensor().type != kInt32;
 }
 
-Table::Table(const Program& program)
-    : input_(program.input().type), output_(program.output().type), entries_(entry_count(program) * size_of(output_)) {
-  (size_of(input_) == 2 ? fill<std::uint16_t> : fill<std::uint8_t>)(program, entries_.data());
+Table::Table(Type input, Type output, const std::function<void(const Block&)>& compute)
+    : input_(input), output_(output), entries_(entry_count(input) * size_of(output)) {
+  (size_of(input) == 2 ? fill<std::uint16_t> : fill<std::uint8_t>)(entries_.data(), output, compute);
   if (output_ != input_ || is_float(input_)) {
     return;
   }
@@ -140,14 +136,17 @@ void ChannelTables::apply(std::uint8_t* out, const std::uint8_t* in, std::size_t
 }
 
 void look_up_from_offsets(const Block& block, const std::uint8_t* entries) {
-  auto* results = reinterpret_cast<std::uint8_t*>(block.streams[0].data);
-  const auto* codes = reinterpret_cast<const std::uint8_t*>(block.streams[1].data);
-  const auto* offsets = reinterpret_cast<const std::uint32_t*>(block.streams[2].data);
   // A copy, since a store of a byte could change the original for all the compiler knows.
   const std::size_t count = block.columns;
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    const auto start = [&](std::size_t k) { return block.streams[k].data + (static_cast<std::ptrdiff_t>(row) * block.streams[k].row_stride); };
+    auto* results = reinterpret_cast<std::uint8_t*>(start(0));
+    const auto* codes = reinterpret_cast<const std::uint8_t*>(start(1));
+    const auto* offsets = reinterpret_cast<const std::uint32_t*>(start(2));
 #pragma GCC unroll 8
-  for (std::size_t i = 0; i < count; ++i) {
-    results[i] = entries[offsets[i] + codes[i]];
+    for (std::size_t i = 0; i < count; ++i) {
+      results[i] = entries[offsets[i] + codes[i]];
+    }
   }
 }
 

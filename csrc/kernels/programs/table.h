@@ -1,22 +1,22 @@
-// A program's result for every code of an 8- or 16-bit input, or a function's for every 16-bit float.
+// A graph's result for every code of an 8- or 16-bit input, or a function's for every 16-bit float.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include "kernels/programs/program.h"
+#include "kernels/programs/graph.h"
 
 namespace act {
 
 class Table {
  public:
-  // Whether the program depends on nothing but an input with few enough codes.
-  static bool can_hold(const Program& program);
-  static std::size_t entry_count(const Program& program) {
-    return std::size_t{1} << (8 * size_of(program.input().type));
-  }
+  // Whether the graph depends on nothing but one tensor with few enough codes.
+  static bool can_hold(const Binding& binding);
+  static std::size_t entry_count(Type input) { return std::size_t{1} << (8 * size_of(input)); }
 
-  explicit Table(const Program& program);
+  // `compute` is a kernel from the one type to the other.
+  Table(Type input, Type output, const std::function<void(const Block&)>& compute);
 
   void apply(const Block& block) const;
   std::size_t size_in_bytes() const { return entries_.size(); }
@@ -46,7 +46,7 @@ struct ChannelTables {
   void apply(std::uint8_t* out, const std::uint8_t* in, std::size_t first, std::size_t end) const;
 };
 
-// out = entries[offset + code] on one row, from 8-bit codes and 32-bit offsets, each the start of a table.
+// out = entries[offset + code], from 8-bit codes and 32-bit offsets, each the start of a table.
 void look_up_from_offsets(const Block& block, const std::uint8_t* entries);
 
 }  // namespace act

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "kernels/programs/exact.h"
 #include "kernels/runtime/isa.h"
 
 namespace act {
@@ -20,22 +21,6 @@ constexpr std::size_t kBytesPerEntry = 2048;
 template <class... Fields>
 void append(std::string& key, const Fields&... fields) {
   (key.append(reinterpret_cast<const char*>(&fields), sizeof(Fields)), ...);
-}
-
-std::string key_of(const Program& program) {
-  std::string key;
-  key.reserve(128);
-  for (const Encoding& encoding : program.encodings) {
-    append(key, encoding.type, encoding.scale, encoding.zero_point, encoding.range);
-  }
-  for (const Step& step : program.steps) {
-    append(key, step.kind, step.kind == Step::kFunction ? step.function->index : step.binary->index, step.params());
-  }
-  // A float's table holds a kernel's results, which depend on this too.
-  if (is_float(program.input().type)) {
-    append(key, active_isa().name);
-  }
-  return key;
 }
 
 class Cache {
@@ -52,18 +37,17 @@ class Cache {
     return cache;
   }
 
-  std::shared_ptr<const Table> get(const Program& program, std::size_t count) {
-    const std::string key = key_of(program);
+  std::shared_ptr<const Table> get(const std::string& key, Type input, Type output, std::size_t count, const auto& compute) {
     {
       const std::scoped_lock lock(mutex_);
       Entry& entry = touch(key);
       entry.demand += count;
-      if (entry.table || entry.demand < Table::entry_count(program)) {
+      if (entry.table || entry.demand < Table::entry_count(input)) {
         return entry.table;
       }
     }
     // Built without the lock, so that other programs do not wait for it.
-    auto table = std::make_shared<const Table>(program);
+    auto table = std::make_shared<const Table>(input, output, compute);
     const std::scoped_lock lock(mutex_);
     ++stats_.builds;
     if (Entry& entry = touch(key); !entry.table) {
@@ -114,19 +98,30 @@ class Cache {
 
 }  // namespace
 
-std::shared_ptr<const Table> table_for(const Program& program, std::size_t count) {
-  return Cache::instance().get(program, count);
+std::shared_ptr<const Table> table_for(std::string_view text, const Binding& binding, std::size_t count) {
+  std::string key;
+  key.reserve(128);
+  for (const Encoding& encoding : binding.encodings) {
+    append(key, encoding.type, encoding.scale, encoding.zero_point, encoding.range);
+  }
+  for (const double number : binding.numbers) {
+    append(key, number);
+  }
+  return Cache::instance().get(key.append(text), binding.of_tensor().type, binding.of_result().type, count,
+                               [&](const Block& block) { evaluate_exactly(binding, block); });
 }
 
-std::shared_ptr<const Table> table_for(const Step& function, Type type, std::size_t count) {
+std::shared_ptr<const Table> table_for(const Unary& unary, Type type, std::size_t count) {
   // Fewer would not repay fetching the table into the cache.
   constexpr std::size_t kLeastCount = 32768;
-  const bool is_smooth = function.function->traits.cost >= Cost::kModerate;
+  const bool is_smooth = unary.function->traits.cost >= Cost::kModerate;
   if (count < kLeastCount || !is_smooth || !kernels().floats[type]->prefers_tables) {
     return nullptr;
   }
-  const Encoding encodings[] = {{type}, {type}};
-  return table_for({{&function, 1}, encodings}, count);
+  // It holds the kernel's own results, since small tensors get those. No type is kUnserved, so no other key starts so.
+  std::string key;
+  append(key, kUnserved, type, unary.function, unary.params, active_isa().name);
+  return Cache::instance().get(key, type, type, count, [&](const Block& block) { evaluate(unary, type, block); });
 }
 
 TableCacheStats table_cache_stats() { return Cache::instance().stats(); }

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "kernels/activations/binaries.h"
 #include "kernels/activations/list.h"
+#include "kernels/activations/operations.h"
 
 namespace act {
 namespace {
@@ -17,19 +17,24 @@ constexpr auto describe(ACT_ISA::List<F...> /*list*/) {
                              F::jumps, F::steepest}...};
 }
 
-template <class B>
-void exact_binary(double* values, const double* others, std::size_t count) {
-  std::transform(values, values + count, others, values, B());
+template <class O>
+void exact_on_arrays(double* results, const double* const* sources, std::size_t count) {
+  [&]<std::size_t... kSource>(std::index_sequence<kSource...>) {
+    const double* const own[] = {sources[kSource]...};
+    for (std::size_t i = 0; i < count; ++i) {
+      results[i] = O()(own[kSource][i]...);
+    }
+  }(std::make_index_sequence<O::kArity>());
 }
 
-template <class... B>
-constexpr auto describe_binaries(ACT_ISA::List<B...> /*list*/) {
+template <class... O>
+constexpr auto describe_operations(ACT_ISA::List<O...> /*list*/) {
   std::size_t index = 0;
-  return std::array{Binary{B::kName, index++, std::is_base_of_v<ACT_ISA::Comparison, B>, exact_binary<B>}...};
+  return std::array{Operation{O::kName, index++, O::kArity, O::kCost, O::kJumps, O::kHasGradient, exact_on_arrays<O>}...};
 }
 
 constexpr auto kFunctions = describe(ACT_ISA::Activations());
-constexpr auto kBinaries = describe_binaries(ACT_ISA::Binaries());
+constexpr auto kOperations = describe_operations(ACT_ISA::Operations());
 
 }  // namespace
 
@@ -41,10 +46,13 @@ const Function* find_function(std::string_view name) {
   return found == all.end() ? nullptr : &*found;
 }
 
-const Binary* find_binary(std::string_view name) {
-  const std::span<const Binary> all = kBinaries;
-  const auto found = std::find_if(all.begin(), all.end(), [&](const Binary& binary) { return name == binary.name; });
-  return found == all.end() ? nullptr : &*found;
+const Operation* find_operation(std::string_view name) {
+  const auto* found = std::ranges::find(kOperations, name, &Operation::name);
+  return found == kOperations.end() ? nullptr : found;
+}
+
+std::size_t parameter_count(const Function& function) {
+  return std::ranges::count_if(function.traits.parameters, [](const Parameter& each) { return each.name != nullptr; });
 }
 
 }  // namespace act

@@ -13,6 +13,8 @@ std::span<const Function> functions();
 // Null if there is none of that name.
 const Function* find_function(std::string_view name);
 
-const Binary* find_binary(std::string_view name);
+const Operation* find_operation(std::string_view name);
+
+std::size_t parameter_count(const Function& function);
 
 }  // namespace act

@@ -13,6 +13,12 @@ struct Unary {
   const Function* function;
   Params params;
 
+  // With its parameters as the kernels of this type take them.
+  static Unary held_in(Type type, const Function& function, Params given) {
+    const bool rounds = type != kFloat64 && function.traits.rounds_parameters;
+    return {&function, rounds ? Params{static_cast<float>(given.first), static_cast<float>(given.second)} : given};
+  }
+
   double exact(double x) const { return function->exact(x, params); }
   bool vectorizes() const { return function->vectorizes(params); }
   Cost cost() const { return vectorizes() ? function->traits.cost : Cost::kHeavy; }

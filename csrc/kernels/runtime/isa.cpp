@@ -21,16 +21,16 @@ namespace act {
   namespace isa {                                                                                        \
   extern const FloatKernels kFloat32Kernels, kFloat16Kernels, kBFloat16Kernels, kFloat64Kernels;         \
   extern const TableKernels kTableKernels;                                                               \
-  extern const StepKernels kStepKernels;                                                                 \
-  extern const FusedKernels kFusedKernels;                                                               \
+  extern const ReductionKernels kReductionKernels;                                                                 \
+  extern const StageKernels kFloat32Stages, kFloat64Stages;                                                               \
   extern const RowKernels kRowKernels;                                                                   \
   extern const GroupKernels kGroupKernels[];                                                             \
   extern const PoolingKernels kPoolingKernels[];                                                         \
   constexpr KernelSet kAll = {{&kFloat32Kernels, &kFloat16Kernels, &kBFloat16Kernels, &kFloat64Kernels}, \
                               &kTableKernels,                                                            \
-                              &kStepKernels,                                                             \
+                              &kReductionKernels,                                                             \
                               &kRowKernels,                                                              \
-                              &kFusedKernels,                                                            \
+                              {&kFloat32Stages, &kFloat64Stages},                                                            \
                               kGroupKernels,                                                             \
                               kPoolingKernels};                                                          \
   }

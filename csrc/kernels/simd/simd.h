@@ -17,6 +17,15 @@ inline Vec first_largest(Vec first, Vec second) {
 #endif
 }
 
+// Only the vector types of SVE itself are passed in its registers.
+#ifdef __ARM_FEATURE_SVE
+using PassedFloats = SveFloats;
+using PassedDoubles = SveDoubles;
+#else
+using PassedFloats = Floats;
+using PassedDoubles = Doubles;
+#endif
+
 // In some lane. A template, so that an instruction set's own form wins over it.
 template <class V>
 bool differ(V a, V b) {

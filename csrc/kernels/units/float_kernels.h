@@ -1,7 +1,6 @@
 // Instantiates every function for one float type. See Note [One binary, many instruction sets].
 #pragma once
 
-#include "kernels/activations/binaries.h"
 #include "kernels/activations/list.h"
 #include "kernels/api/kernel_set.h"
 #include "kernels/units/loop.h"
@@ -50,13 +49,6 @@ class FloatUnit<T, List<Functions...>> {
   }
 
   template <class F>
-  static void gate_backward(const Block& block, Params params) {
-    with_formula<F, V>(params, [&](auto formula) {
-      map<T, T, T, T>(block, [=](V grad, V x, V up) { return formula.backward(grad * up, x); });
-    });
-  }
-
-  template <class F>
   static constexpr FunctionKernels kernels_of() {
     FunctionKernels kernels{};
     kernels.forward = forward<F>;
@@ -66,17 +58,8 @@ class FloatUnit<T, List<Functions...>> {
     if constexpr (requires(F f, V x) { f.backward_from_output(x, x); }) {
       kernels.backward_from_output = backward_from_output<F>;
     }
-    if constexpr (F::kTraits.gate != nullptr && kIsFloat32<V>) {
-      kernels.gate_backward = gate_backward<F>;
-    }
     return kernels;
   }
-
-  static void prelu_backward(const Block& block, Params /*params*/) {
-    map<T, T, T, T>(block, [](V grad, V x, V weight) { return select(x > 0, grad, grad * weight); });
-  }
-
-  static void prelu(const Block& block, Params /*params*/) { map<T, T, T>(block, Prelu()); }
 
   static void widen(const Block& block, Params /*params*/) { map<float, T>(block, Identity()); }
 
@@ -92,8 +75,6 @@ class FloatUnit<T, List<Functions...>> {
     kernels.isa = ACT_ISA_NAME;
     kernels.prefers_tables = kPrefersTables;
     kernels.functions = kFunctions;
-    kernels.prelu = prelu;
-    kernels.prelu_backward = prelu_backward;
     if constexpr (kIsFloat32<V>) {
       kernels.widen = widen;
       kernels.narrow = narrow;

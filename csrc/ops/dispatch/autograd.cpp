@@ -1,7 +1,6 @@
 #include "ops/dispatch/autograd.h"
 
 #include <ATen/EmptyTensor.h>
-#include <ATen/TensorSubclassLikeUtils.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -9,16 +8,16 @@
 
 #include <algorithm>
 
-#include "ops/dispatch/passes.h"
+#include "ops/dispatch/phase.h"
 #include "ops/dispatch/stock_only.h"
-#include "ops/tensors/dtype.h"
 
 namespace act {
 namespace {
 
-struct Plan {
+struct Recording {
   std::shared_ptr<const Derivative> derivative;
   std::size_t input_count;
+  Subset tracked;  // of the inputs
   Counter counter;
   bool has_token;
 };
@@ -28,31 +27,22 @@ struct Plan {
 // stock's. So wherever hooks could be a checkpoint's, a node first saves a token, whose shape names the operator. If
 // the passes have run different code, for whatever reason, the checkpoint finds that the shapes differ and raises its
 // error.
-std::array<std::int64_t, 2> token_shape(const Plan& plan) { return {0, plan.counter}; }
+std::array<std::int64_t, 2> token_shape(const Recording& recording) { return {0, recording.counter}; }
 
-void delete_plan(void* plan) { delete static_cast<Plan*>(plan); }
+void delete_recording(void* recording) { delete static_cast<Recording*>(recording); }
 
 // Compiled autograd hashes all that a node has saved, which a capsule does not allow; but it passes
-// tensors on as they are. So a plan travels as the context of an empty tensor's memory.
-at::Tensor box(Plan plan) {
-  c10::DataPtr owner(nullptr, new Plan(std::move(plan)), delete_plan, at::kCPU);
+// tensors on as they are. So a recording travels as the context of an empty tensor's memory.
+at::Tensor box(Recording recording) {
+  c10::DataPtr owner(nullptr, new Recording(std::move(recording)), delete_recording, at::kCPU);
   return at::detail::make_tensor<c10::TensorImpl>(c10::Storage({}, 0, std::move(owner)), c10::DispatchKey::CPU,
                                                   c10::scalarTypeToTypeMeta(at::kByte));
 }
 
-const Plan& unbox(const at::Tensor& tensor) {
-  const auto* plan = tensor.storage().data_ptr().cast_context<Plan>(delete_plan);
-  TORCH_INTERNAL_ASSERT(plan != nullptr);
-  return *plan;
-}
-
-// A user's mode may cover just one pass of a checkpoint, and both passes must run the same kernels. So there it gets
-// to see our operators. A compiler's or a tracer's mode covers both.
-bool mode_needs_stock_operators() {
-  using Modes = c10::impl::TorchDispatchModeTLS;
-  using Key = c10::impl::TorchDispatchModeKey;
-  return c10::impl::dispatch_mode_enabled() && (Pass().hook_count == 0 || Modes::get_mode(Key::FAKE) ||
-                                                Modes::get_mode(Key::PROXY) || Modes::get_mode(Key::FUNCTIONAL));
+const Recording& unbox(const at::Tensor& tensor) {
+  const auto* recording = tensor.storage().data_ptr().cast_context<Recording>(delete_recording);
+  TORCH_INTERNAL_ASSERT(recording != nullptr);
+  return *recording;
 }
 
 }  // namespace
@@ -61,109 +51,116 @@ bool mode_needs_stock_operators() {
 class NativeBackward : public torch::autograd::Function<NativeBackward> {
  public:
   struct Work {
-    at::Tensor plan;
+    at::Tensor recording;
     at::TensorList saved;  // a copy keeps its own history, through which higher derivatives reach the original
-    c10::function_ref<at::Tensor()> forward;
+    c10::function_ref<Tensors()> forward;
     bool in_place;
     torch::autograd::AutogradContext** marked;  // receives the context, if that has a dirty input
   };
 
-  static at::Tensor forward(torch::autograd::AutogradContext* context, at::TensorList /*inputs*/, const Work& work) {
-    at::Tensor result = work.forward();
+  static Tensors forward(torch::autograd::AutogradContext* context, at::TensorList /*inputs*/, const Work& work) {
+    Tensors results = work.forward();
     if (work.in_place) {
-      context->mark_dirty({result});
+      context->mark_dirty(results);
       *work.marked = context;
     }
-    const Plan& plan = unbox(work.plan);
-    std::vector saved = plan.derivative->saves() == Saves::kOutput ? std::vector{result} : work.saved.vec();
-    if (plan.has_token) {
-      saved.insert(saved.begin(), at::detail::empty_cpu(token_shape(plan), at::kFloat));
+    const Recording& recording = unbox(work.recording);
+    std::vector saved = recording.derivative->saves() == Saves::kOutput ? results : work.saved.vec();
+    if (recording.has_token) {
+      saved.insert(saved.begin(), at::detail::empty_cpu(token_shape(recording), at::kFloat));
     }
     context->save_for_backward(std::move(saved));
-    context->saved_data["plan"] = work.plan;
-    return result;
+    context->saved_data["recording"] = work.recording;
+    context->set_materialize_grads(false);
+    const Subset reached = recording.derivative->reached_by(recording.tracked);
+    Tensors constant;
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      if (!contains(reached, k)) {
+        constant.push_back(results[k]);
+      }
+    }
+    context->mark_non_differentiable(constant);
+    return results;
   }
 
-  static Gradients backward(torch::autograd::AutogradContext* context, const Gradients& incoming) {
-    const Plan& plan = unbox(context->saved_data["plan"].toTensor());
-    const Derivative& derivative = *plan.derivative;
+  static Tensors backward(torch::autograd::AutogradContext* context, const Tensors& grads) {
+    const Recording& recording = unbox(context->saved_data["recording"].toTensor());
+    const Derivative& derivative = *recording.derivative;
     std::vector<at::Tensor> saved = context->get_saved_variables();
-    if (plan.has_token) {
+    if (recording.has_token) {
       TORCH_CHECK(saved.front().sym_numel() == 0,
                   "torch_act was switched between a checkpoint's two passes, which must run the same kernels");
       saved.erase(saved.begin());
     }
-    const at::Tensor& grad = incoming.front();
+    Derivative::Request request = {grads, saved, 0};
+    for (std::size_t k = 0; k < recording.input_count; ++k) {
+      request.wanted |= contains(recording.tracked, k) && context->needs_input_grad(k) ? Subset{1} << k : 0;
+    }
+    const auto suits = [](const at::Tensor& tensor) { return !tensor.defined() || suits_native_autograd(tensor); };
     const bool can_use_kernel = !c10::GradMode::is_enabled() && !c10::impl::dispatch_mode_enabled() &&
-                                suits_native_autograd(grad) &&
-                                std::all_of(saved.begin(), saved.end(), suits_native_autograd);
-    count(plan.counter, can_use_kernel ? Outcome::kTaken : Outcome::kInsideAutograd);
-    Gradients gradients = can_use_kernel ? derivative.backward(grad, saved) : derivative.stock_backward(grad, saved);
-    gradients.resize(plan.input_count + 1);
+                                std::ranges::all_of(grads, suits) && std::ranges::all_of(saved, suits);
+    Tensors gradients;
+    if (request.wanted != 0 && std::ranges::any_of(grads, &at::Tensor::defined)) {
+      count(recording.counter, can_use_kernel ? Outcome::kTaken : Outcome::kInsideAutograd);
+      gradients = can_use_kernel ? derivative.backward(request) : derivative.stock_backward(request);
+    }
+    gradients.resize(recording.input_count + 1);
     return gradients;
   }
 };
 
-bool suits_native_autograd(const at::Tensor& tensor) {
-  const bool is_subclass_like = !(tensor.key_set() & at::kTensorSubclassLike).empty();
-  return tensor.is_cpu() && tensor.layout() == at::kStrided && !is_subclass_like && !mode_needs_stock_operators() &&
-         !tensor.is_neg() && !tensor._is_zerotensor() && !tensor._fw_grad(0).defined() &&
-         !c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerFrontMode) &&
-         !c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerBackMode);
-}
-
-std::optional<Outcome> why_left(const at::Tensor& tensor) {
-  if (!is_dense_on_cpu(tensor) || !tensor.is_cpu()) {
-    return Outcome::kNotDenseOnCpu;
-  }
-  if (tensor.requires_grad() && c10::GradMode::is_enabled()) {
-    return Outcome::kRequiresGrad;
-  }
-  if (!has_float_kernel(tensor.scalar_type()) && tensor.scalar_type() != at::kBool) {
-    return tensor.scalar_type() == at::kDouble ? Outcome::kFloat64 : Outcome::kOtherDtype;
-  }
-  if (mode_needs_stock_operators()) {
-    return Outcome::kDispatchMode;
-  }
-  return suits_native_autograd(tensor) && !Pass().hides_grad() ? std::nullopt : std::optional(Outcome::kInsideAutograd);
-}
-
-at::Tensor record(std::shared_ptr<const Derivative> derivative, Counter counter, at::TensorList inputs, bool in_place,
-                  c10::function_ref<at::Tensor()> forward) {
+Tensors record(std::shared_ptr<const Derivative> derivative, Counter counter, at::TensorList inputs, bool in_place,
+               c10::function_ref<Tensors()> forward) {
   // Autograd would refuse a leaf only after it has been overwritten.
   if (in_place) {
     torch::autograd::check_inplace(inputs.front(), /*requires_grad=*/true);
   }
-  std::vector<at::Tensor> saved;
-  if (derivative->saves() == Saves::kInput) {
-    for (const at::Tensor& input : inputs) {
+  Tensors saved;
+  Subset tracked = 0;
+  for (std::size_t k = 0; const at::Tensor& input : inputs) {
+    tracked |= static_cast<Subset>(input.requires_grad()) << k++;
+    if (derivative->saves() == Saves::kInput) {
       saved.push_back(in_place && input.is_alias_of(inputs.front()) ? input.clone() : input);
     }
   }
-  at::Tensor plan = box({std::move(derivative), inputs.size(), counter, Pass().hook_count > 0});
+  at::Tensor recording = box({std::move(derivative), inputs.size(), tracked, counter, Phase().hook_count > 0});
   torch::autograd::AutogradContext* marked = nullptr;
-  at::Tensor result =
-      NativeBackward::apply(inputs, NativeBackward::Work{std::move(plan), saved, forward, in_place, &marked});
+  Tensors results = NativeBackward::apply(inputs, NativeBackward::Work{std::move(recording), saved, forward, in_place, &marked});
   // The mark has done its work. Compiled autograd refuses a node that still bears one, and torch never clears it.
   if (marked != nullptr) {
     marked->mark_dirty({});
   }
-  return result;
+  return results;
 }
 
-Gradients differentiate_stock(const at::Tensor& grad, at::TensorList inputs,
-                              c10::function_ref<at::Tensor(at::TensorList)> formula) {
+Tensors differentiate_stock(const Derivative::Request& request, c10::function_ref<Tensors(at::TensorList)> forward) {
   const bool keeps_graph = c10::GradMode::is_enabled();
   const at::AutoGradMode recording(true);
   const StockOnly stock_only;
   // Aliases, so that each gradient is a partial one even if one input depends on another.
-  std::vector<at::Tensor> aliases;
-  aliases.reserve(inputs.size());
-  for (const at::Tensor& input : inputs) {
-    aliases.push_back(input.requires_grad() ? input.alias() : input.detach().set_requires_grad(true));
+  Tensors inputs = request.saved.vec();
+  Tensors wanted;
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (contains(request.wanted, k)) {
+      inputs[k] = wanted.emplace_back(inputs[k].requires_grad() ? inputs[k].alias() : inputs[k].detach().set_requires_grad(true));
+    }
   }
-  return torch::autograd::grad({formula(aliases)}, aliases, {grad}, /*retain_graph=*/keeps_graph,
-                               /*create_graph=*/keeps_graph);
+  Tensors results;
+  Tensors grads;
+  for (std::size_t k = 0; const at::Tensor& result : forward(inputs)) {
+    if (const at::Tensor& grad = request.grads[k++]; grad.defined() && result.requires_grad()) {
+      results.push_back(result);
+      grads.push_back(grad);
+    }
+  }
+  Tensors gradients(inputs.size());
+  if (!results.empty()) {
+    const Tensors found = torch::autograd::grad(results, wanted, grads, keeps_graph, keeps_graph, /*allow_unused=*/true);
+    for (std::size_t k = 0, next = 0; k < inputs.size(); ++k) {
+      gradients[k] = contains(request.wanted, k) ? found[next++] : at::Tensor();
+    }
+  }
+  return gradients;
 }
 
 }  // namespace act

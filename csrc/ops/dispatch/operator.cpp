@@ -118,12 +118,13 @@ void count_call(const Call& call, bool is_taken) {
   if (call.op().is_private() || self.is_meta() || self.key_set().has(c10::DispatchKey::Python)) {
     return;
   }
-  std::optional<Outcome> outcome = is_taken ? std::optional(Outcome::kTaken) : std::nullopt;
-  if (!outcome) {
-    for_each_tensor(call.arguments(),
-                    [&](const at::Tensor& tensor) { outcome = outcome ? outcome : why_left(tensor); });
+  Obstacle obstacle = kNoObstacle;
+  if (!is_taken) {
+    for_each_tensor(call.arguments(), [&](const at::Tensor& tensor) {
+      obstacle = obstacle != kNoObstacle || tensor.scalar_type() == at::kBool ? obstacle : first_obstacle(tensor);
+    });
   }
-  count(call.op().counter, outcome.value_or(Outcome::kUnusualArguments));
+  count(call.op().counter, is_taken ? Outcome::kTaken : outcome_of(obstacle));
 }
 
 void refuse_overlap(const Call& call, const Task& task) {
@@ -207,8 +208,8 @@ bool differentiate_natively(Call& call, const Task& task) {
     // Past bump_version() too, since record() does that.
     const at::AutoDispatchBelowADInplaceOrView below;
     call.redispatch(c10::after_ADInplaceOrView_keyset);
-    return call.result();
-  }));
+    return Tensors{call.result()};
+  }).front());
   return true;
 }
 

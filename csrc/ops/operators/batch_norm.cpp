@@ -2,12 +2,9 @@
 // Both are private, and never reach a saved graph.
 #include <ATen/ops/batch_norm.h>
 
-#include <cmath>
-
-#include "kernels/runtime/isa.h"
 #include "ops/dispatch/output.h"
-#include "ops/programs/post_ops.h"
-#include "ops/programs/vector_run.h"
+#include "ops/programs/chain.h"
+#include "ops/programs/run.h"
 #include "ops/tensors/dtype.h"
 #include "ops/tensors/layout.h"
 #include "ops/tensors/parallel.h"
@@ -15,13 +12,22 @@
 namespace act {
 namespace {
 
+// The tensors are x, the mean, the variance, and any weight and bias. Nothing is kept from call to call, so no change to
+// them can be missed.
+constexpr const char* kBatchNorms[2][2] = {
+    {"add<t2,n0>;sqrt<s0>;div<1,s1>;normalize<t0,t1,s2,0>;return<s3>", "add<t2,n0>;sqrt<s0>;div<1,s1>;normalize<t0,t1,s2,t3>;return<s3>"},
+    {"add<t2,n0>;sqrt<s0>;div<t3,s1>;normalize<t0,t1,s2,0>;return<s3>", "add<t2,n0>;sqrt<s0>;div<t3,s1>;normalize<t0,t1,s2,t4>;return<s3>"}};
+
 class BatchNormTask final : public Task {
  public:
   BatchNormTask(Arguments arguments, Label label)
       : self_(arguments[0].toTensor()),
         vectors_(arguments.slice(1, kVectorCount)),
         eps_(arguments[1 + kVectorCount].toDouble()),
-        post_ops_(self_, arguments.slice(2 + kVectorCount), /*own_inputs=*/4, label) {
+        chain_(arguments.slice(2 + kVectorCount)),
+        label_(label),
+        bound_(chain_.empty() ? ProgramArguments{.program = chain_program("", label, start()), .tensors = {}}
+                              : bind_chain(self_, chain_, {}, nullptr, label, start())) {
     // Stock refuses some of these, and its caller then runs that.
     TORCH_CHECK(eps_ > 0, label, "eps must be positive, but is ", eps_);
     TORCH_CHECK(has(kMean) && has(kVariance), label, "mean and var must be tensors");
@@ -39,52 +45,42 @@ class BatchNormTask final : public Task {
   ResultType result_type() const override { return ResultType::of(self_); }
 
   at::Tensor allocate() const override {
-    return allocate_like(self_, self_.scalar_type(),
-                         self_.is_contiguous() ? Strides::kContiguous : Strides::kMemoryFormat);
+    return allocate_like(self_, self_.scalar_type(), self_.is_contiguous() ? Strides::kContiguous : Strides::kMemoryFormat);
   }
 
   at::Tensor stock() const override {
     const auto given = [&](Vector which) { return vectors_[which].toOptional<at::Tensor>(); };
-    return post_ops_.stock(at::batch_norm(self_, given(kWeight), given(kBias), given(kMean), given(kVariance),
-                                          /*training=*/false, /*momentum=*/0, eps_, /*cudnn_enabled=*/true));
+    const at::Tensor normalized = at::batch_norm(self_, given(kWeight), given(kBias), given(kMean), given(kVariance),
+                                                 /*training=*/false, /*momentum=*/0, eps_, /*cudnn_enabled=*/true);
+    return chain_.empty() ? normalized : make_program_task(bind_chain(normalized, chain_, {}, nullptr, label_), label_)->stock();
   }
 
   bool is_served() const override {
-    const auto suits = [&](const c10::IValue& value) {
-      return value.isNone() || (has_float_kernel(value.toTensor()) && value.toTensor().is_cpu());
-    };
+    const auto suits = [](const at::Tensor& tensor) { return has_float_kernel(tensor) && tensor.is_cpu(); };
     // Only for these layouts does the stock result keep the input's.
     const bool is_usual = self_.is_contiguous() || self_.is_contiguous(self_.suggest_memory_format());
-    return has_float_kernel(self_) && is_usual && std::ranges::all_of(vectors_, suits) && post_ops_.is_served();
+    return has_float_kernel(self_) && is_usual && std::ranges::all_of(bound_.tensors, suits) &&
+           std::ranges::all_of(vectors_, [&](const c10::IValue& value) { return value.isNone() || suits(value.toTensor()); });
   }
 
-  // The mean comes off first, since folding it into the shift would cancel where it is large.
-  // Nothing is cached, so no change to the statistics or weights can be missed.
   void run(const at::Tensor& out) const override {
-    const std::int64_t channels = self_.size(1);
-    const at::TensorBase table = scratch_floats({kVectorCount, channels});
-    auto* rows = table.mutable_data_ptr<float>();
-    for (const Vector which : {kMean, kVariance, kWeight, kBias}) {
-      read(which, rows + (which * channels));
-    }
-    const float* variances = rows + (kVariance * channels);
-    float* scales = rows + (kWeight * channels);
-    const auto eps = static_cast<float>(eps_);
-#pragma omp simd
-    for (std::int64_t c = 0; c < channels; ++c) {
-      scales[c] /= std::sqrt(variances[c] + eps);
-    }
     at::DimVector sizes(self_.dim() - 1, 1);
-    const at::DimVector strides = sizes;
-    sizes.front() = channels;
-    const auto along_channels = [&](Vector which) { return view_of(table, sizes, strides, which * channels); };
-    const at::Tensor parts[] = {along_channels(kMean), along_channels(kWeight), along_channels(kBias)};
+    at::DimVector strides = sizes;
+    sizes.front() = self_.size(1);
+    std::array<at::Tensor, kVectorCount> along_channels;
+    c10::SmallVector<const at::Tensor*, 8> tensors = {&out, &self_};
+    for (const Vector which : {kMean, kVariance, kWeight, kBias}) {
+      if (has(which)) {
+        strides.front() = vector(which).stride(0);
+        tensors.push_back(&(along_channels[which] = view_of(vector(which), sizes, strides, 0)));
+      }
+    }
+    for (std::size_t k = 1; k < bound_.tensors.size(); ++k) {
+      tensors.push_back(&bound_.tensors[k]);
+    }
     // ATen shares planes among threads, or pixels where channels are adjacent. See Note [Threads and forks].
-    const std::int64_t pixels = self_.numel() / std::max<std::int64_t>(channels, 1);
-    const OneThread one_thread(pixels == 1 || (self_.size(0) == 1 && channels == 1));
-    constexpr auto kStream = Source::kStream;
-    post_ops_.run_after({.kind = Step::kNormalize, .sources = {{kStream, 1}, {kStream, 2}, {kStream, 3}, {kStream, 4}}},
-                        {&out, &self_, &parts[0], &parts[1], &parts[2]});
+    const OneThread one_thread(self_.numel() == self_.size(1) || (self_.size(0) == 1 && self_.size(1) == 1));
+    run_on_floats(*bound_.program, {&eps_, 1}, tensors);
   }
 
  private:
@@ -92,33 +88,24 @@ class BatchNormTask final : public Task {
 
   bool has(Vector which) const { return !vectors_[which].isNone() && vector(which).defined(); }
   const at::Tensor& vector(Vector which) const { return vectors_[which].toTensor(); }
-
-  void read(Vector which, float* to) const {
-    const auto count = static_cast<std::size_t>(self_.size(1));
-    if (!has(which)) {
-      std::fill_n(to, count, which == kWeight ? 1.0F : 0.0F);
-      return;
-    }
-    const c10::MaybeOwned<at::Tensor> values = vector(which).expect_contiguous();
-    run_flat(kernels().floats[float_type(values->scalar_type())]->widen, {}, count, to, bytes_of(*values, false));
-  }
+  const char* start() const { return kBatchNorms[has(kWeight) ? 1 : 0][has(kBias) ? 1 : 0]; }
 
   const at::Tensor& self_;
   Arguments vectors_;
   double eps_;
-  PostOps post_ops_;
+  Arguments chain_;
+  Label label_;
+  ProgramArguments bound_;
 };
 
-std::unique_ptr<Task> bind(Arguments arguments, Label label) {
-  return std::make_unique<BatchNormTask>(arguments, label);
-}
+std::unique_ptr<Task> bind_batch_norm(Arguments arguments, Label label) { return std::make_unique<BatchNormTask>(arguments, label); }
 
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(act, library) {
   const std::string parameters = "Tensor self, Tensor mean, Tensor var, Tensor? weight, Tensor? bias, float eps";
-  define(library, {"_batch_norm", parameters, bind});
-  define(library, {"_batch_norm_then", parameters + PostOps::kSchema, bind});
+  define(library, {"_batch_norm", parameters, bind_batch_norm});
+  define(library, {"_batch_norm_then", parameters + kChainSchema, bind_batch_norm});
 }
 
 }  // namespace act

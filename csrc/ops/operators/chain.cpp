@@ -1,6 +1,6 @@
 // The operators behind torch_act.post_ops.Chain. `accumulate` is the form for chains that read
 // their output: compilers take an `out` argument as write-only, but not the `self` of an in-place call.
-#include "ops/programs/post_ops.h"
+#include "ops/programs/chain.h"
 
 namespace act {
 namespace {
@@ -8,13 +8,13 @@ namespace {
 // `arguments` start at the input.
 std::unique_ptr<Task> bind_steps(Arguments arguments, bool has_coding, const at::Tensor* accumulator,
                                  std::optional<at::ScalarType> dtype, Label label) {
-  const Arguments coding = has_coding ? arguments.slice(1 + PostOps::kArgumentCount) : Arguments();
-  Recipe recipe = assemble(arguments[0].toTensor(), arguments.slice(1), coding, accumulator, label);
-  recipe.dtype = dtype;
-  return make_program_task(std::move(recipe), label);
+  const Arguments coding = has_coding ? arguments.slice(1 + kChainArgumentCount) : Arguments();
+  ProgramArguments bound = bind_chain(arguments[0].toTensor(), arguments.slice(1), coding, accumulator, label);
+  bound.dtype = dtype;
+  return make_program_task(std::move(bound), label);
 }
 
-std::unique_ptr<Task> bind_chain(Arguments arguments, Label label) {
+std::unique_ptr<Task> bind_plain_chain(Arguments arguments, Label label) {
   return bind_steps(arguments, false, nullptr, arguments.back().toOptional<at::ScalarType>(), label);
 }
 
@@ -30,11 +30,11 @@ std::unique_ptr<Task> bind_accumulate(Arguments arguments, Label label) {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(act, library) {
-  const std::string chain = c10::str("Tensor self", PostOps::kSchema);
-  const std::string accumulate = c10::str("Tensor self, Tensor source", PostOps::kSchema);
+  const std::string chain = c10::str("Tensor self", kChainSchema);
+  const std::string accumulate = c10::str("Tensor self, Tensor source", kChainSchema);
   const std::string coding = c10::str(kOperandCodingSchema, Quantization::kSchema);
-  define(library, {"chain", chain + ", ScalarType? dtype=None", bind_chain});
-  define(library, {"_chain", chain + ", ScalarType? dtype=None", bind_chain});
+  define(library, {"chain", chain + ", ScalarType? dtype=None", bind_plain_chain});
+  define(library, {"_chain", chain + ", ScalarType? dtype=None", bind_plain_chain});
   define(library, {"chain", chain + coding, bind_quantized_chain, "quantized"});
   define(library, {"accumulate", accumulate, bind_accumulate});
   define(library, {"accumulate", accumulate + coding, bind_accumulate, "quantized"});

@@ -1,100 +1,31 @@
 // f(gate)·up in one pass.
 #include <ATen/ExpandUtils.h>
-#include <ATen/TensorOperators.h>
 #include <ATen/ops/glu.h>
 
-#include "kernels/runtime/catalog.h"
-#include "kernels/runtime/fused.h"
-#include "ops/dispatch/autograd.h"
+#include "ops/programs/derivative.h"
 #include "ops/programs/parameters.h"
-#include "ops/programs/vector_run.h"
+#include "ops/programs/run.h"
 #include "ops/stock/stock.h"
 #include "ops/tensors/dtype.h"
 #include "ops/tensors/layout.h"
-#include "ops/tensors/traversal.h"
 
 namespace act {
 namespace {
 
-// Both kernels run on each block while it is in L1, so memory is passed over once.
-void run_gate_backward(const Step& step, const at::Tensor& for_gate, const at::Tensor& for_up, const at::Tensor& grad,
-                       const at::Tensor& gate, const at::Tensor& up) {
-  const Type type = float_type(grad.scalar_type());
-  const FunctionKernels& function = kernels_of(*step.function, type);
-  const auto run = [&](const Block& block) {
-    const Stream* all = block.streams;
-    const Stream to_gate[] = {all[0], all[2], all[3], all[4]};
-    function.gate_backward({block.rows, block.columns, to_gate}, step.params());
-    FusedBlock to_up{block.rows, block.columns, {}};
-    for (const auto& [slot, stream] : {std::pair(kResult, all[1]), {kX, all[3]}, {kGate, all[2]}}) {
-      to_up.parts[slot] = {stream.data, stream.row_stride, form_of(type)};
-    }
-    run_fused(step.unary(), to_up);
-  };
-  for_each_block({.operands = {&for_gate, &for_up, &grad, &gate, &up},
-                  .cost = Cost::kHeavy,
-                  .outputs = 2,
-                  .limit = kProgramBlock,
-                  .is_flat = true},
-                 run);
-}
+using SharedProgram = std::shared_ptr<const Program>;
 
-class GateDerivative final : public Derivative {
- public:
-  explicit GateDerivative(const Step& step) : step_(step) {}
-
-  // Autograd sums these over any dimensions that were broadcast.
-  Gradients backward(const at::Tensor& grad, at::TensorList saved) const override {
-    const at::Tensor& model = saved[0].sizes() == grad.sizes() ? saved[0] : grad;
-    Gradients gradients = {allocate_like(model, grad.scalar_type()), allocate_like(model, grad.scalar_type())};
-    run_gate_backward(step_, gradients[0], gradients[1], grad, saved[0], saved[1]);
-    return gradients;
-  }
-
-  Gradients stock_backward(const at::Tensor& grad, at::TensorList saved) const override {
-    return differentiate_stock(grad, saved,
-                               [&](at::TensorList inputs) { return stock_call(step_, inputs[0]) * inputs[1]; });
-  }
-
- private:
-  Step step_;
-};
-
-const Step& sigmoid_step() {
-  static const Step step{Step::kFunction, find_function("sigmoid")};
-  return step;
-}
-
-class GluDerivative final : public Derivative {
- public:
-  explicit GluDerivative(std::int64_t dim) : dim_(dim) {}
-
-  Gradients backward(const at::Tensor& grad, at::TensorList saved) const override {
-    const auto half = [&](const at::Tensor& whole, std::int64_t which) {
-      return whole.narrow(dim_, which * grad.size(dim_), grad.size(dim_));
-    };
-    const at::Tensor result = allocate_like(saved[0], grad.scalar_type());
-    run_gate_backward(sigmoid_step(), half(result, 1), half(result, 0), grad, half(saved[0], 1), half(saved[0], 0));
-    return {result};
-  }
-
-  Gradients stock_backward(const at::Tensor& grad, at::TensorList saved) const override {
-    return differentiate_stock(grad, saved, [&](at::TensorList inputs) { return at::glu(inputs[0], dim_); });
-  }
-
- private:
-  std::int64_t dim_;
-};
+SharedProgram gate_program(const Function& function) { return program_of(function, "mul<s0,t1>;return<s1>"); }
 
 class GateTask final : public Task {
  public:
-  GateTask(const Step& step, const at::Tensor& gate, const at::Tensor& up) : step_(step), gate_(gate), up_(up) {}
+  GateTask(const SharedProgram& program, Params params, const at::Tensor& gate, const at::Tensor& up)
+      : program_(program), numbers_{params.first, params.second}, gate_(gate), up_(up) {}
 
   ResultType result_type() const override {
     return {at::infer_size_symdimvector(gate_.sym_sizes(), up_.sym_sizes()), gate_.scalar_type(), gate_.device()};
   }
 
-  at::Tensor stock() const override { return stock_call(step_, gate_) * up_; }
+  at::Tensor stock() const override { return evaluate_by_stock({program_->graph, numbers_, {}}, {gate_, up_}).front(); }
   bool is_served() const override { return has_float_kernel(gate_) && gate_.options().type_equal(up_.options()); }
 
   at::Tensor allocate() const override {
@@ -111,20 +42,42 @@ class GateTask final : public Task {
     return allocate_like(up_.sym_sizes() == sizes ? up_ : gate_.expand_symint(sizes), result.dtype);
   }
 
-  void run(const at::Tensor& out) const override {
-    static const Step times_up{
-        .kind = Step::kBinary, .binary = find_binary("mul"), .sources = {{Source::kPrevious}, {Source::kStream, 2}}};
-    run_on_floats({step_, times_up}, {&out, &gate_, &up_});
-  }
+  void run(const at::Tensor& out) const override { run_on_floats(*program_, numbers_, {&out, &gate_, &up_}); }
 
   std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override {
-    return std::make_shared<GateDerivative>(step_);
+    return std::make_shared<ProgramDerivative>(program_, numbers_, kFloat32);
   }
 
  private:
-  Step step_;
+  const SharedProgram& program_;
+  std::array<double, kMaxParameters> numbers_;
   const at::Tensor& gate_;
   const at::Tensor& up_;
+};
+
+const SharedProgram& glu_program() {
+  static const auto& program = *new auto(gate_program(*find_function("sigmoid")));
+  return program;
+}
+
+// Both halves of the gradient lie in one tensor.
+class GluDerivative final : public ProgramDerivative {
+ public:
+  explicit GluDerivative(std::int64_t dim) : ProgramDerivative(glu_program(), {}, kFloat32), dim_(dim) {}
+
+  Tensors backward(const Request& request) const override {
+    const at::Tensor gradient = allocate_like(request.saved[0], request.saved[0].scalar_type());
+    run_backward(tensors_from(gradient), tensors_from(request.saved), request.grads);
+    return {gradient};
+  }
+
+ private:
+  Tensors tensors_from(at::TensorList whole) const override {
+    const c10::SymInt size = whole[0].sym_size(dim_) / 2;
+    return {whole[0].narrow_symint(dim_, size, size), whole[0].narrow_symint(dim_, 0, size)};
+  }
+
+  std::int64_t dim_;
 };
 
 // The second half of the input gates the first.
@@ -141,7 +94,7 @@ class GluTask final : public Task {
   at::Tensor stock() const override { return at::glu(self_, dim_); }
   bool is_served() const override { return has_float_kernel(self_); }
   at::Tensor allocate() const override { return allocate_like(half(1), self_.scalar_type()); }
-  void run(const at::Tensor& out) const override { GateTask(sigmoid_step(), half(1), half(0)).run(out); }
+  void run(const at::Tensor& out) const override { GateTask(glu_program(), {}, half(1), half(0)).run(out); }
 
   std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override {
     return std::make_shared<GluDerivative>(dim_);
@@ -186,12 +139,12 @@ bool broadcast_together(c10::SymIntArrayRef a, c10::SymIntArrayRef b) {
 }
 
 void define_gate(torch::Library& library, const Function& function) {
-  const auto bind = [&function](Arguments arguments, Label label) -> std::unique_ptr<Task> {
+  const auto bind = [&function, program = gate_program(function)](Arguments arguments, Label label) -> std::unique_ptr<Task> {
     const at::Tensor& gate = arguments[0].toTensor();
     const at::Tensor& up = arguments[1].toTensor();
     TORCH_CHECK(broadcast_together(gate.sym_sizes(), up.sym_sizes()), label, "up has shape ", up.sym_sizes(),
                 ", which does not broadcast with the gate's ", gate.sym_sizes());
-    return std::make_unique<GateTask>(parse_parameters(function, arguments.slice(2), label), gate, up);
+    return std::make_unique<GateTask>(program, parse_parameters(function, arguments.slice(2), label), gate, up);
   };
   define(library, {function.traits.gate, "Tensor self, Tensor up" + parameter_schema(function), bind});
 }

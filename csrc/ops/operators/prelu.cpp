@@ -2,38 +2,20 @@
 #include <ATen/autocast_mode.h>
 #include <ATen/ops/prelu.h>
 
-#include "kernels/runtime/catalog.h"
-#include "kernels/runtime/isa.h"
-#include "ops/dispatch/autograd.h"
 #include "ops/dispatch/output.h"
 #include "ops/programs/program_task.h"
+#include "ops/programs/run.h"
 #include "ops/tensors/channels.h"
 #include "ops/tensors/dtype.h"
-#include "ops/tensors/traversal.h"
 
 namespace act {
 namespace {
 
-class PreluDerivative final : public Derivative {
- public:
-  Gradients backward(const at::Tensor& grad, at::TensorList saved) const override {
-    const at::Tensor& x = saved[0];
-    const at::Tensor slopes = along_channels(x, saved[1], "");
-    const Kernel kernel = kernels().floats[elementwise_type(x.scalar_type())]->prelu_backward;
-    at::Tensor for_x = allocate_like(x, x.scalar_type());
-    for_each_block({.operands = {&for_x, &grad, &x, &slopes}}, [&](const Block& block) { kernel(block, {}); });
-    if (!saved[1].requires_grad()) {
-      return {for_x, {}};
-    }
-    // Products in float32 at least. ATen sums them pairwise, and in a fixed order.
-    const at::Tensor products = x.to(at::promoteTypes(x.scalar_type(), at::kFloat)).clamp_max(0).mul_(grad);
-    return {for_x, products.sum_to_size(slopes.sizes()).reshape(saved[1].sizes()).to(x.scalar_type())};
-  }
-
-  Gradients stock_backward(const at::Tensor& grad, at::TensorList saved) const override {
-    return differentiate_stock(grad, saved, [](at::TensorList inputs) { return at::prelu(inputs[0], inputs[1]); });
-  }
-};
+const std::shared_ptr<const Program>& prelu_program() {
+  constexpr const char* kText = "prelu<t0,t1>;return<s0>";
+  static const auto& program = *new auto(std::make_shared<const Program>(parse_formula(kText), kText));
+  return program;
+}
 
 class PreluTask final : public Task {
  public:
@@ -47,16 +29,16 @@ class PreluTask final : public Task {
   }
   at::Tensor allocate() const override { return allocate_like(self_, self_.scalar_type(), Strides::kPreserved); }
 
-  void run(const at::Tensor& out) const override {
-    const Kernel kernel = kernels().floats[elementwise_type(out.scalar_type())]->prelu;
-    for_each_block({.operands = {&out, &self_, &slopes_}}, [&](const Block& block) { kernel(block, {}); });
-  }
+  void run(const at::Tensor& out) const override { run_on_floats(*prelu_program(), {}, {&out, &self_, &slopes_}, precision()); }
 
   std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override {
-    return std::make_shared<PreluDerivative>();
+    return std::make_shared<ProgramDerivative>(prelu_program(), std::span<const double>(), precision(),
+                                               ProgramDerivative::Origins{{0}, {1, /*is_along_channels=*/true}});
   }
 
  private:
+  Type precision() const { return self_.scalar_type() == at::kDouble ? kFloat64 : kFloat32; }
+
   const at::Tensor& self_;
   const at::Tensor& weight_;
   at::Tensor slopes_;
@@ -71,13 +53,7 @@ std::unique_ptr<Task> bind_prelu(Arguments arguments, Label label) {
   }
   const at::Tensor slopes =
       along_channels(self, weight.is_quantized() ? weight.dequantize() : weight.to(at::kFloat), label);
-  return make_program_task({.input = self,
-                            .steps = {{.kind = Step::kBinary,
-                                       .binary = find_binary("prelu"),
-                                       .sources = {{Source::kPrevious}, {Source::kStream, 2}}}},
-                            .operands = {{slopes, {kFloat32}, 0}},
-                            .quantization = quantization,
-                            .is_exact = true},
+  return make_program_task({.program = prelu_program(), .tensors = {self, slopes}, .encodings = {{kFloat32}}, .quantization = quantization, .is_exact = true},
                            label);
 }
 

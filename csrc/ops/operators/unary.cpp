@@ -16,45 +16,48 @@ namespace {
 
 class UnaryDerivative final : public Derivative {
  public:
-  UnaryDerivative(const Step& step, Saves saves) : step_(step), saves_(saves) {}
+  UnaryDerivative(const Function& function, Params given, Saves saves) : function_(function), given_(given), saves_(saves) {}
 
   Saves saves() const override { return saves_; }
 
-  Gradients backward(const at::Tensor& grad, at::TensorList saved) const override {
-    const at::Tensor& point = saved.empty() ? grad : saved[0];
+  Tensors backward(const Request& request) const override {
+    const at::Tensor& grad = request.grads[0];
+    const at::Tensor& point = request.saved.empty() ? grad : request.saved[0];
     const Type type = elementwise_type(grad.scalar_type());
-    const FunctionKernels& function = kernels_of(*step_.function, type);
-    const Kernel kernel = saves_ == Saves::kOutput ? function.backward_from_output : function.backward;
+    const FunctionKernels& own = kernels_of(function_, type);
+    const Kernel kernel = saves_ == Saves::kOutput ? own.backward_from_output : own.backward;
+    const Params params = Unary::held_in(type, function_, given_).params;
     at::Tensor result = allocate_like(point, grad.scalar_type());
-    for_each_block({.operands = {&result, &grad, &point}, .cost = step_.function->traits.cost},
-                   [&](const Block& block) { kernel(block, step_.params(type)); });
+    for_each_block({.operands = {&result, &grad, &point}, .cost = function_.traits.cost}, [&](const Block& block) { kernel(block, params); });
     return {result};
   }
 
-  Gradients stock_backward(const at::Tensor& grad, at::TensorList saved) const override {
+  Tensors stock_backward(const Request& request) const override {
+    const Stock& stock = stock_of(function_);
     if (saves_ == Saves::kOutput) {
-      return {stock_backward_from_output(step_, grad, saved[0])};
+      return {stock.backward_from_output(request.grads[0], request.saved[0], scalars_of(given_))};
     }
     if (saves_ == Saves::kNothing) {
       // The derivative is a constant, which the kernel can tell.
       const at::Tensor one = at::detail::empty_cpu({}, at::kDouble);
       *one.mutable_data_ptr<double>() = 1;
-      return {grad * *backward(one, {})[0].const_data_ptr<double>()};
+      return {request.grads[0] * *backward({one, {}})[0].const_data_ptr<double>()};
     }
-    return differentiate_stock(grad, saved, [&](at::TensorList inputs) { return stock_call(step_, inputs[0]); });
+    return differentiate_stock(request, [&](at::TensorList x) { return Tensors{stock.call(x[0], scalars_of(given_))}; });
   }
 
  private:
-  Step step_;
+  const Function& function_;
+  Params given_;
   Saves saves_;
 };
 
 class UnaryTask final : public Task {
  public:
-  UnaryTask(const at::Tensor& self, const Step& step) : self_(self), step_(step) {}
+  UnaryTask(const at::Tensor& self, const Function& function, Params given) : self_(self), function_(function), given_(given) {}
 
   ResultType result_type() const override { return ResultType::of(self_); }
-  at::Tensor stock() const override { return stock_call(step_, self_); }
+  at::Tensor stock() const override { return stock_of(function_).call(self_, scalars_of(given_)); }
   bool is_served() const override { return has_elementwise_kernel(self_); }
 
   // Other layouts pass through a buffer, which costs a cheap function more than it gains, unless the call is tiny.
@@ -64,17 +67,17 @@ class UnaryTask final : public Task {
     const bool is_read_in_place =
         self_.is_non_overlapping_and_dense() || (self_.stride(-1) == 1 && self_.size(-1) >= kLongRow);
     return unary().vectorizes() &&
-           (is_read_in_place || self_.numel() <= kTiny || step_.function->traits.cost != Cost::kMemoryBound);
+           (is_read_in_place || self_.numel() <= kTiny || function_.traits.cost != Cost::kMemoryBound);
   }
 
   at::Tensor allocate() const override {
-    return allocate_like(self_, self_.scalar_type(), stock_of(*step_.function).strides);
+    return allocate_like(self_, self_.scalar_type(), stock_of(function_).strides);
   }
 
   void run(const at::Tensor& out) const override {
     const Type type = elementwise_type(out.scalar_type());
-    const Unary unary = step_.unary(type);
-    const auto table = table_for(step_, type, out.numel());
+    const Unary unary = this->unary();
+    const auto table = table_for(unary, type, out.numel());
     for_each_block({.operands = {&out, &self_}, .cost = table ? table->cost() : unary.cost()},
                    [&](const Block& block) { table ? table->apply(block) : evaluate(unary, type, block); });
   }
@@ -83,30 +86,30 @@ class UnaryTask final : public Task {
     if (!unary().vectorizes()) {
       return nullptr;
     }
-    const Function& function = *step_.function;
     const bool output_suffices =
-        kernels_of(function, kFloat32).backward_from_output != nullptr && function.output_suffices(unary().params);
-    return std::make_shared<UnaryDerivative>(step_,
-                                             in_place && output_suffices ? Saves::kOutput : function.traits.saves);
+        kernels_of(function_, kFloat32).backward_from_output != nullptr && function_.output_suffices(unary().params);
+    return std::make_shared<UnaryDerivative>(function_, given_,
+                                             in_place && output_suffices ? Saves::kOutput : function_.traits.saves);
   }
 
  private:
-  Unary unary() const { return step_.unary(elementwise_type(self_.scalar_type())); }
+  Unary unary() const { return Unary::held_in(elementwise_type(self_.scalar_type()), function_, given_); }
 
   const at::Tensor& self_;
-  Step step_;
+  const Function& function_;
+  Params given_;
 };
 
 void define_function(torch::Library& library, const Function& function) {
-  const auto bind = [&function](Arguments arguments, Label label) -> std::unique_ptr<Task> {
+  const auto bind = [&function, program = program_of(function)](Arguments arguments, Label label) -> std::unique_ptr<Task> {
     const at::Tensor& self = arguments[0].toTensor();
     const auto quantization = Quantization::parse(self, arguments.slice(1 + parameter_count(function)));
     const bool is_float64 = !quantization && self.scalar_type() == at::kDouble;
-    const Step step = parse_parameters(function, arguments.slice(1), label, is_float64 ? kFloat64 : kFloat32);
+    const Params params = parse_parameters(function, arguments.slice(1), label, is_float64 ? kFloat64 : kFloat32);
     if (quantization) {
-      return make_program_task({.input = self, .steps = {step}, .quantization = quantization}, label);
+      return make_program_task({.program = program, .numbers = {params.first, params.second}, .tensors = {self}, .quantization = quantization}, label);
     }
-    return std::make_unique<UnaryTask>(self, step);
+    return std::make_unique<UnaryTask>(self, function, params);
   };
   const std::string parameters = "Tensor self" + parameter_schema(function);
   define(

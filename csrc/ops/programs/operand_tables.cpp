@@ -3,6 +3,7 @@
 #include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
 
+#include "kernels/programs/exact.h"
 #include "kernels/programs/table.h"
 #include "ops/tensors/layout.h"
 #include "ops/tensors/parallel.h"
@@ -29,21 +30,21 @@ std::int64_t plane_of(const at::Tensor& out, const at::Tensor& input, const at::
 
 }  // namespace
 
-bool repays_operand_tables(const Program& program, const at::Tensor& input, const at::Tensor& operand) {
-  return size_of(program.input().type) == 1 && size_of(program.output().type) == 1 && input.numel() > 0 &&
+bool repays_operand_tables(const Binding& binding, const at::Tensor& input, const at::Tensor& operand) {
+  return size_of(binding.of_tensor().type) == 1 && size_of(binding.of_result().type) == 1 && input.numel() > 0 &&
          operand.numel() <= kMostTables && input.numel() >= 2 * kCodeCount * operand.numel();
 }
 
 // Nothing is cached, since the operand may change between calls.
-void run_by_operand_tables(const Program& program, const at::Tensor& out, const at::Tensor& input,
+void run_by_operand_tables(const Binding& binding, const at::Tensor& out, const at::Tensor& input,
                            const at::Tensor& operand) {
   const at::TensorOptions on_cpu = at::device(at::kCPU);
   const at::Tensor tables = at::empty({operand.numel(), kCodeCount}, on_cpu.dtype(at::kByte));
   const at::Tensor codes = at::arange(kCodeCount, on_cpu.dtype(at::kByte));
   const at::Tensor column = operand.reshape({operand.numel(), 1});
   for_each_block(
-      {.operands = {&tables, &codes, &column}, .cost = Cost::kHeavy, .limit = kProgramBlock, .is_flat = true},
-      [&](const Block& block) { run_in_float64(program, block); });
+      {.operands = {&tables, &codes, &column}, .cost = Cost::kHeavy},
+      [&](const Block& block) { evaluate_exactly(binding, block); });
 
   const auto* entries = tables.const_data_ptr<std::uint8_t>();
   if (const std::size_t plane = plane_of(out, input, operand); ChannelTables::suit(plane)) {
@@ -57,7 +58,7 @@ void run_by_operand_tables(const Program& program, const at::Tensor& out, const 
   const at::Tensor starts = at::arange(0, tables.numel(), kCodeCount, on_cpu.dtype(at::kInt)).view(operand.sizes());
   const auto look_up = [&](const Block& block) { look_up_from_offsets(block, entries); };
   for_each_block(
-      {.operands = {&out, &input, &starts}, .cost = Cost::kModerate, .limit = 4 * kProgramBlock, .is_flat = true},
+      {.operands = {&out, &input, &starts}, .cost = Cost::kModerate},
       look_up);
 }
 

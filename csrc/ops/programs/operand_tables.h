@@ -3,13 +3,13 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "kernels/programs/program.h"
+#include "kernels/programs/graph.h"
 
 namespace act {
 
-bool repays_operand_tables(const Program& program, const at::Tensor& input, const at::Tensor& operand);
+bool repays_operand_tables(const Binding& binding, const at::Tensor& input, const at::Tensor& operand);
 
-void run_by_operand_tables(const Program& program, const at::Tensor& out, const at::Tensor& input,
+void run_by_operand_tables(const Binding& binding, const at::Tensor& out, const at::Tensor& input,
                            const at::Tensor& operand);
 
 }  // namespace act

@@ -1,6 +1,5 @@
 #include "ops/programs/parameters.h"
 
-#include <cmath>
 #include <sstream>
 
 namespace act {
@@ -8,9 +7,7 @@ namespace {
 
 double parse(const Parameter& parameter, const c10::IValue& value, Label label) {
   if (parameter.choices[0] == nullptr) {
-    const double number = value.toScalar().toDouble();
-    TORCH_CHECK(!std::isnan(number), label, parameter.name, " must be a number, but is nan");
-    return number;
+    return value.toScalar().toDouble();
   }
   const std::string& choice = value.toStringRef();
   TORCH_CHECK(choice == parameter.choices[0] || choice == parameter.choices[1], label, parameter.name, " must be '",
@@ -18,23 +15,7 @@ double parse(const Parameter& parameter, const c10::IValue& value, Label label) 
   return choice == parameter.choices[0] ? 0 : 1;
 }
 
-std::string describe(const Function& function, Arguments values) {
-  std::ostringstream text;
-  for (std::size_t k = 0; k < parameter_count(function); ++k) {
-    text << (k == 0 ? "" : ", ") << function.traits.parameters[k].name << "=" << values[k].toScalar().toDouble();
-  }
-  return text.str();
-}
-
 }  // namespace
-
-std::size_t parameter_count(const Function& function) {
-  std::size_t count = 0;
-  while (count < kMaxParameters && function.traits.parameters[count].name != nullptr) {
-    ++count;
-  }
-  return count;
-}
 
 std::string parameter_schema(const Function& function) {
   std::ostringstream schema;
@@ -48,14 +29,18 @@ std::string parameter_schema(const Function& function) {
   return schema.str();
 }
 
-Step parse_parameters(const Function& function, Arguments values, Label label, Type type) {
-  Step step{.kind = Step::kFunction, .function = &function};
-  for (std::size_t k = 0; k < parameter_count(function); ++k) {
-    step.arguments[k] = parse(function.traits.parameters[k], values[k], label);
-  }
-  const char* objection = function.objection(step.params(type));
-  TORCH_CHECK(objection == nullptr, label, objection, ", but got ", describe(function, values));
-  return step;
+Params parse_parameters(const Function& function, Arguments values, Label label, Type type) {
+  const auto parameter = [&](std::size_t k) { return k < parameter_count(function) ? parse(function.traits.parameters[k], values[k], label) : 0; };
+  const Params params = {parameter(0), parameter(1)};
+  const std::string objection = objection_to(function, params, type);
+  TORCH_CHECK(objection.empty(), label, objection);
+  return params;
+}
+
+std::shared_ptr<const Program> program_of(const Function& function, std::string_view rest) {
+  constexpr const char* kParameters[] = {"", "(n0)", "(n0,n1)"};
+  const std::string text = c10::str(function.traits.name, kParameters[parameter_count(function)], "<t0>;", rest);
+  return std::make_shared<const Program>(parse_formula(text), text);
 }
 
 }  // namespace act

@@ -1,29 +1,25 @@
-// Runs a program on tensors: a chain, or one function on quantized values.
+// A program with one result in the shape of its first tensor: a chain, or one function on quantized values.
 #pragma once
 
-#include "ops/programs/parser.h"
+#include "kernels/programs/program.h"
+#include "ops/programs/derivative.h"
 #include "ops/programs/quantization.h"
 
 namespace act {
 
-struct Operand {
-  at::Tensor tensor;  // broadcasts to the input
-  Encoding encoding;
-  std::size_t step;  // that takes it
-};
-
-struct Recipe {
-  at::Tensor input;
-  Steps steps = {};
-  // In the order that the steps take them, and last the accumulator if a step reads one.
-  c10::SmallVector<Operand, 2> operands = {};
+struct ProgramArguments {
+  std::shared_ptr<const Program> program;
+  std::array<double, kMaxParameters> numbers = {};
+  c10::SmallVector<at::Tensor, 4> tensors;
+  c10::SmallVector<Encoding, 4> encodings = {};  // of the tensors after the first
+  ProgramDerivative::Origins origins = {};
   // Without it, integers have no scale and go to stock operators.
   std::optional<Quantization> quantization = {};
-  std::optional<at::ScalarType> dtype = {};  // of the result, if not the input's
-  // Integer input gets exact results even though there is an operand, which must be the only one.
+  std::optional<at::ScalarType> dtype = {};  // of the result, if not the first tensor's
+  // Integer input gets exact results even though there is a second tensor, which must be the last.
   bool is_exact = false;
 };
 
-std::unique_ptr<Task> make_program_task(Recipe recipe, Label label);
+std::unique_ptr<Task> make_program_task(ProgramArguments arguments, Label label);
 
 }  // namespace act

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/programs/program.h"
+#include "kernels/programs/graph.h"
 #include "ops/dispatch/operator.h"
 
 namespace act {

@@ -2,7 +2,7 @@
 // off, their dtypes are refused before any of this is reached.
 #pragma once
 
-#include "kernels/programs/program.h"
+#include "kernels/programs/graph.h"
 #include "ops/dispatch/operator.h"
 
 namespace act::quantized_tensor {

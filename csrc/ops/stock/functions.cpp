@@ -4,12 +4,14 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/abs.h>
+#include <ATen/ops/ceil.h>
 #include <ATen/ops/celu.h>
 #include <ATen/ops/cos.h>
 #include <ATen/ops/elu.h>
 #include <ATen/ops/erf.h>
 #include <ATen/ops/exp.h>
 #include <ATen/ops/expm1.h>
+#include <ATen/ops/floor.h>
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/hardshrink.h>
 #include <ATen/ops/hardsigmoid.h>
@@ -19,7 +21,9 @@
 #include <ATen/ops/leaky_relu.h>
 #include <ATen/ops/leaky_relu_backward.h>
 #include <ATen/ops/log.h>
+#include <ATen/ops/log10.h>
 #include <ATen/ops/log1p.h>
+#include <ATen/ops/log2.h>
 #include <ATen/ops/log_sigmoid.h>
 #include <ATen/ops/mish.h>
 #include <ATen/ops/relu.h>
@@ -28,6 +32,7 @@
 #include <ATen/ops/rsqrt.h>
 #include <ATen/ops/selu.h>
 #include <ATen/ops/sigmoid.h>
+#include <ATen/ops/sign.h>
 #include <ATen/ops/silu.h>
 #include <ATen/ops/sin.h>
 #include <ATen/ops/softplus.h>
@@ -82,13 +87,18 @@ std::span<const Stock> stock_functions() {
       {"identity", [](X x, P) { return x.clone(); }, Strides::kPreserved},
       {"affine", [](X x, P p) { return (x * p[0]) + p[1]; }, Strides::kPreserved},
       {"abs", [](X x, P) { return at::abs(x); }, Strides::kElementwise},
+      {"sign", [](X x, P) { return at::sign(x); }, Strides::kElementwise},
       {"exp", [](X x, P) { return at::exp(x); }, Strides::kElementwise,
        [](X grad, X y, P) { return grad * y; }},
       {"expm1", [](X x, P) { return at::expm1(x); }, Strides::kElementwise,
        [](X grad, X y, P) { return grad * (y + 1); }},
       {"log", [](X x, P) { return at::log(x); }, Strides::kElementwise},
+      {"log2", [](X x, P) { return at::log2(x); }, Strides::kElementwise},
+      {"log10", [](X x, P) { return at::log10(x); }, Strides::kElementwise},
       {"log1p", [](X x, P) { return at::log1p(x); }, Strides::kElementwise},
       {"round", [](X x, P) { return at::round(x); }, Strides::kElementwise},
+      {"floor", [](X x, P) { return at::floor(x); }, Strides::kElementwise},
+      {"ceil", [](X x, P) { return at::ceil(x); }, Strides::kElementwise},
       {"square", [](X x, P) { return at::square(x); }, Strides::kElementwise},
       {"squared_relu", [](X x, P) { return x.relu().square(); }, Strides::kElementwise},
       {"sqrt", [](X x, P) { return at::sqrt(x); }, Strides::kElementwise,

@@ -3,54 +3,106 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/_prelu_kernel.h>
 #include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros_like.h>
 
 #include <cmath>
 #include <string_view>
-#include <vector>
 
-#include "kernels/runtime/catalog.h"
+#include "ops/dispatch/autograd.h"
 
 namespace act {
 namespace {
 
-using X = const at::Tensor&;
+using Sources = at::TensorList;
 
-struct StockBinary {
+struct StockOperation {
+  // What its result's layout follows.
+  enum Follows : std::uint8_t { kAllSources, kTensors, kFirst, kNothing };
+
   const char* name;
-  at::Tensor (*call)(X a, X b);
+  Follows follows;
+  at::Tensor (*call)(Sources);
 };
 
-constexpr StockBinary kStockBinaries[] = {
-    {"add", [](X a, X b) { return a + b; }},
-    {"sub", [](X a, X b) { return a - b; }},
-    {"mul", [](X a, X b) { return a * b; }},
-    {"div", [](X a, X b) { return a / b; }},
-    {"min", [](X a, X b) { return a.minimum(b); }},
-    {"max", [](X a, X b) { return a.maximum(b); }},
-    {"eq", [](X a, X b) { return (a == b).type_as(a); }},
-    {"ne", [](X a, X b) { return (a != b).type_as(a); }},
-    {"lt", [](X a, X b) { return (a < b).type_as(a); }},
-    {"le", [](X a, X b) { return (a <= b).type_as(a); }},
-    {"gt", [](X a, X b) { return (a > b).type_as(a); }},
-    {"ge", [](X a, X b) { return (a >= b).type_as(a); }},
-    {"prelu", [](X a, X b) { return at::_prelu_kernel(a, b.type_as(a)); }},
+at::Tensor as_condition(const at::Tensor& x) { return x.scalar_type() == at::kBool ? x : x != 0; }
+
+using enum StockOperation::Follows;
+constexpr StockOperation kStockOperations[] = {
+    {"neg", kTensors, [](Sources s) { return -s[0]; }},
+    {"reciprocal", kTensors, [](Sources s) { return s[0].reciprocal(); }},
+    {"add", kAllSources, [](Sources s) { return s[0] + s[1]; }},
+    {"sub", kAllSources, [](Sources s) { return s[0] - s[1]; }},
+    {"mul", kAllSources, [](Sources s) { return s[0] * s[1]; }},
+    {"div", kAllSources, [](Sources s) { return s[0] / s[1]; }},
+    {"clamp_min", kTensors, [](Sources s) { return s[0].clamp_min(s[1]); }},
+    {"clamp_max", kTensors, [](Sources s) { return s[0].clamp_max(s[1]); }},
+    {"clamp", kTensors, [](Sources s) { return s[0].clamp(s[1], s[2]); }},
+    {"max", kAllSources, [](Sources s) { return s[0].maximum(s[1]); }},
+    {"min", kAllSources, [](Sources s) { return s[0].minimum(s[1]); }},
+    {"eq", kAllSources, [](Sources s) { return (s[0] == s[1]).type_as(s[0]); }},
+    {"ne", kAllSources, [](Sources s) { return (s[0] != s[1]).type_as(s[0]); }},
+    {"lt", kAllSources, [](Sources s) { return (s[0] < s[1]).type_as(s[0]); }},
+    {"le", kAllSources, [](Sources s) { return (s[0] <= s[1]).type_as(s[0]); }},
+    {"gt", kAllSources, [](Sources s) { return (s[0] > s[1]).type_as(s[0]); }},
+    {"ge", kAllSources, [](Sources s) { return (s[0] >= s[1]).type_as(s[0]); }},
+    {"where", kAllSources, [](Sources s) { return at::where(as_condition(s[0]), s[1], s[2]); }},
+    {"masked_fill", kNothing, [](Sources s) { return at::where(as_condition(s[1]), s[2], s[0]); }},
+    {"full_like", kFirst, [](Sources s) { return at::zeros_like(s[0]).fill_(s[1]); }},
+    {"prelu", kAllSources, [](Sources s) { return at::_prelu_kernel(s[0], s[1].type_as(s[0])); }},
+    {"add_scaled", kTensors, [](Sources s) { return s[0] + (s[1] * s[2]); }},
+    {"addcmul", kTensors, [](Sources s) { return s[0] + (s[3] * s[1] * s[2]); }},
+    {"addcdiv", kTensors, [](Sources s) { return s[0] + (s[3] * s[1] / s[2]); }},
+    {"normalize", kTensors, [](Sources s) { return ((s[0] - s[1]) * s[2]) + s[3]; }},
+    {"lerp", kTensors, [](Sources s) { return s[0].lerp(s[1], s[2].type_as(s[0])); }},
+    {"power", kAllSources, [](Sources s) { return s[0].pow(s[1]); }},
+    {"remainder", kAllSources, [](Sources s) { return s[0].remainder(s[1]); }},
+    {"logaddexp", kAllSources, [](Sources s) { return s[0].logaddexp(s[1]); }},
+    {"float16", kFirst, [](Sources s) { return s[0].to(at::kHalf).type_as(s[0]); }},
+    {"bfloat16", kFirst, [](Sources s) { return s[0].to(at::kBFloat16).type_as(s[0]); }},
 };
 
 template <class Entry>
 const Entry& find(std::span<const Entry> entries, std::string_view name) {
-  for (const Entry& entry : entries) {
-    if (name == entry.name) {
-      return entry;
-    }
-  }
-  TORCH_CHECK(false, "there is no stock form of ", name, ": run `make generate`");
+  const auto found = std::ranges::find(entries, name, &Entry::name);
+  TORCH_CHECK(found != entries.end(), "there is no stock form of ", name, ": run `make generate`");
+  return *found;
 }
+
+const StockOperation& stock_of(const Operation& operation) { return find<StockOperation>(kStockOperations, operation.name); }
 
 // Takes part in type promotion as a Python number does.
 at::Tensor as_number(const at::Scalar& value) {
   at::Tensor tensor = at::scalar_tensor(value, at::dtype(value.type()));
   tensor.unsafeGetTensorImpl()->set_wrapped_number(true);
   return tensor;
+}
+
+at::Tensor step_by_stock(const Node& node, Sources sources, const Scalars& parameters) {
+  if (node.kind == Node::kSum) {
+    return sources[0].sum_to_size_symint(sources[1].sym_sizes());
+  }
+  if (node.kind == Node::kOperation) {
+    return stock_of(*node.operation).call(sources);
+  }
+  const Stock& function = stock_of(*node.function);
+  if (node.kind == Node::kFunction) {
+    return function.call(sources[0], parameters);
+  }
+  if (node.function->traits.saves == Saves::kOutput) {
+    return function.backward_from_output(sources[1], sources[0], parameters);
+  }
+  return differentiate_stock({sources[1], sources[0]}, [&](Sources x) { return Tensors{function.call(x[0], parameters)}; }).front();
+}
+
+StockOperation::Follows layout_rule_of(const Node& step) {
+  if (step.kind == Node::kOperation) {
+    return stock_of(*step.operation).follows;
+  }
+  if (step.kind != Node::kFunction || stock_of(*step.function).strides == Strides::kElementwise) {
+    return step.kind == Node::kFunction && step.name() == std::string_view("identity") ? kFirst : kTensors;
+  }
+  return stock_of(*step.function).strides == Strides::kContiguous ? kNothing : kFirst;
 }
 
 }  // namespace
@@ -66,48 +118,60 @@ const Stock& stock_of(const Function& function) {
   return *by_index[function.index];
 }
 
-at::Tensor stock_call(const Step& step, const at::Tensor& x) {
-  return stock_of(*step.function).call(x, scalars_of(step));
-}
-
-at::Tensor stock_backward_from_output(const Step& step, const at::Tensor& grad, const at::Tensor& y) {
-  return stock_of(*step.function).backward_from_output(grad, y, scalars_of(step));
-}
-
-Scalars scalars_of(const Step& step) {
+Scalars scalars_of(Params params) {
   const auto scalar = [](double value) {
-    return std::abs(value) < 0x1p62 && value == std::trunc(value) ? at::Scalar(static_cast<std::int64_t>(value))
-                                                                  : value;
+    return std::abs(value) < 0x1p62 && value == std::trunc(value) ? at::Scalar(static_cast<std::int64_t>(value)) : value;
   };
-  return {scalar(step.arguments[0]), scalar(step.arguments[1])};
+  return {scalar(params.first), scalar(params.second)};
 }
 
-at::Tensor run_stock_steps(std::span<const Step> steps, const at::Tensor& input, at::TensorList operands,
-                           bool rounds_arguments) {
-  at::Tensor value = steps.empty() ? input.clone() : input;
-  for (const Step& step : steps) {
-    const auto operand = [&](std::size_t which) { return operands[step.sources[which].index - 2]; };
-    const Scalars scalars = rounds_arguments ? Scalars{step.params().first, step.params().second} : scalars_of(step);
-    switch (step.kind) {
-      case Step::kFunction:
-        value = stock_of(*step.function).call(value, scalars);
-        break;
-      case Step::kBinary:
-        value = find<StockBinary>(kStockBinaries, step.binary->name)
-                    .call(value, step.sources[1].kind == Source::kStream ? operand(1) : as_number(scalars[0]));
-        break;
-      case Step::kWhere:
-        value = value.where(operand(1), operand(2));
-        break;
-      case Step::kSum:
-        value = value + (operand(1) - scalars[1]) * scalars[0];
-        break;
-      case Step::kNormalize:
-      case Step::kRound:
-        TORCH_INTERNAL_ASSERT(false, "a chain has no such step");
+Tensors evaluate_by_stock(const Binding& binding, at::TensorList tensors, bool rounds_numbers) {
+  const Binding held = {binding.graph, binding.numbers, {}, rounds_numbers ? kFloat32 : kFloat64};
+  Tensors values;
+  for (const Node& node : binding.graph.nodes) {
+    c10::SmallVector<at::Tensor, kMostSources> sources;
+    for (const NodeId source : node.sources()) {
+      sources.push_back(values[source]);
+    }
+    if (node.is_step()) {
+      values.push_back(step_by_stock(node, sources, scalars_of(node.function != nullptr ? held.unary(node).params : Params{})));
+    } else {
+      values.push_back(node.is_scalar() ? as_number(scalars_of({held.scalar(values.size()), 0})[0]) : tensors[node.index]);
     }
   }
-  return value;
+  Tensors results;
+  for (const NodeId result : binding.graph.results) {
+    results.push_back(binding.graph.nodes[result].is_step() ? values[result] : values[result].clone());
+  }
+  return results;
+}
+
+c10::SmallVector<Geometry, 2> stock_geometries(const Graph& graph, c10::ArrayRef<const at::Tensor*> tensors) {
+  std::vector<Geometry> all(graph.nodes.size());
+  for (std::size_t id = 0; id < all.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (!node.is_step()) {
+      all[id] = node.is_scalar() ? Geometry() : Geometry::of(*tensors[node.index]);
+      continue;
+    }
+    const StockOperation::Follows rule = layout_rule_of(node);
+    std::array<Geometry, kMostSources> copies;
+    c10::SmallVector<const Geometry*, kMostSources> operands;
+    for (std::size_t k = 0; k < node.operands().size(); ++k) {
+      if (const NodeId source = node.all_sources[k]; rule == kAllSources || k == 0 || !graph.nodes[source].is_scalar()) {
+        operands.push_back((node.converted >> k & 1) != 0 ? &(copies[k] = all[source].copied()) : &all[source]);
+      }
+    }
+    if (node.is_in_place || node.kind == Node::kSum) {
+      all[id] = all[node.all_sources[node.is_in_place ? 0 : 1]];
+    } else {
+      all[id] = rule == kFirst ? operands[0]->copied() : Geometry::of_result(operands);
+      all[id] = rule == kNothing ? Geometry::contiguous(all[id].sizes) : all[id];
+    }
+  }
+  c10::SmallVector<Geometry, 2> results;
+  std::ranges::transform(graph.results, std::back_inserter(results), [&](NodeId id) { return all[id]; });
+  return results;
 }
 
 }  // namespace act

@@ -1,7 +1,6 @@
 #include "ops/takeover/attempt.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/record_function.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +9,7 @@
 #include "kernels/runtime/isa.h"
 #include "ops/dispatch/autograd.h"
 #include "ops/dispatch/output.h"
+#include "ops/dispatch/recorded.h"
 #include "ops/tensors/dtype.h"
 #include "ops/tensors/layout.h"
 #include "ops/tensors/overlap.h"
@@ -43,21 +43,6 @@ bool can_write(const at::Tensor& out, const Task& task, Arguments inputs) {
          !overlaps_itself(out) && std::none_of(inputs.begin(), inputs.end(), is_spoiled);
 }
 
-// Shows our operator in PyTorch's profiler, although the call skips the dispatcher.
-class Recorded {
- public:
-  Recorded(const Operator& op, bool is_backward) {
-    if (auto callbacks = at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION)) [[unlikely]] {
-      record_ = std::make_unique<at::RecordFunction>(std::move(*callbacks));
-      record_->before(c10::str("act::", name_of(is_backward ? op.backward_counter : op.counter)).c_str(),
-                      c10::ArrayRef<const c10::IValue>());
-    }
-  }
-
- private:
-  std::unique_ptr<at::RecordFunction> record_;
-};
-
 // A call that has been translated and bound.
 struct Bound {
   const AtenCall& aten;
@@ -78,9 +63,9 @@ struct Bound {
     if (!fits || !agree) {
       return Outcome::kUnusualArguments;
     }
-    const Recorded recorded(op, /*is_backward=*/true);
+    const Recorded recorded([&] { return name_of(op.backward_counter); });
     const at::NoGradGuard below_autograd;
-    result = derivative->backward(grad, saved).front();
+    result = derivative->backward({grad, saved}).front();
     return Outcome::kTaken;
   }
 
@@ -94,7 +79,7 @@ struct Bound {
     if (aten.is_above_autograd && aten.rule.kind == Rule::kComposite && needs_dispatcher(out)) {
       return dispatch(out, result);
     }
-    const Recorded recorded(op, /*is_backward=*/false);
+    const Recorded recorded([&] { return name_of(op.counter); });
     if (out != nullptr) {
       task.run(*out);
     } else if (const at::Tensor& self = all.front().toTensor(); ours.strides) {

@@ -97,16 +97,16 @@ std::optional<Outcome> Interception::objection_of_autograd(Arguments arguments) 
     return Outcome::kRequiresGrad;
   }
   const at::Tensor& self = arguments.front().toTensor();
-  if (pass_.hides_grad() || self.key_set().has(Key::FuncTorchGradWrapper)) {
+  if (phase_.hides_grad() || self.key_set().has(Key::FuncTorchGradWrapper)) {
     return Outcome::kInsideAutograd;
   }
-  if (!pass_.is_grad_enabled) {
+  if (!phase_.is_grad_enabled) {
     return std::nullopt;
   }
   if (level_ == Level::kAutograd) {
     return is_in_differentiated_script() ? std::optional(Outcome::kRequiresGrad) : std::nullopt;
   }
-  const bool has_no_upper_hook = !self.is_cpu() || self.is_inference() || pass_.is_inference;
+  const bool has_no_upper_hook = !self.is_cpu() || self.is_inference() || phase_.is_inference;
   return Approved::is_active() || has_no_upper_hook ? std::nullopt : std::optional(Outcome::kInsideOperator);
 }
 

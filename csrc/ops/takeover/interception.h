@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "ops/dispatch/passes.h"
+#include "ops/dispatch/phase.h"
 #include "ops/dispatch/stock_only.h"
 #include "ops/dispatch/switches.h"
 #include "ops/products/route.h"
@@ -87,7 +87,7 @@ class Interception {
   const AtenOverload& overload_;
   Level level_;
   c10::DispatchKeySet keys_;
-  Pass pass_;
+  Phase phase_;
   Takeover takeover_;
   std::optional<Approved> approved_;
   std::optional<StockOnly> left_;

@@ -45,7 +45,7 @@ inline Type float_type(at::ScalarType dtype) {
   return float_type_or_unserved(dtype);
 }
 
-// Functions of one element have float64 kernels too, unlike gates, programs and rows.
+// Functions of one element and formulas have float64 kernels too.
 inline bool has_elementwise_kernel(at::ScalarType dtype) { return dtype == at::kDouble || has_float_kernel(dtype); }
 
 inline bool has_elementwise_kernel(const at::TensorBase& tensor) {

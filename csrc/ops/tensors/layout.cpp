@@ -4,6 +4,10 @@
 
 namespace act {
 
+const at::TensorBase& model_among(c10::ArrayRef<const at::TensorBase*> tensors) {
+  return **std::ranges::max_element(tensors, {}, [](const at::TensorBase* tensor) { return tensor->numel(); });
+}
+
 Layout::Layout(c10::ArrayRef<const at::TensorBase*> tensors, std::size_t outputs) {
   for (const at::TensorBase* tensor : tensors) {
     operands.push_back(
@@ -11,14 +15,14 @@ Layout::Layout(c10::ArrayRef<const at::TensorBase*> tensors, std::size_t outputs
   }
 
   // Negative dimensions count from the right, as broadcasting does.
-  const at::TensorBase& out = *tensors.front();
+  const at::TensorBase& out = model_among(tensors);
   Extents order;
   for (std::int64_t dim = -1; dim >= -out.dim(); --dim) {
     if (out.size(dim) > 1) {
       order.push_back(dim);
     }
   }
-  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return out.stride(a) < out.stride(b); });
+  std::ranges::sort(order, {}, [&](std::int64_t dim) { return std::pair(out.stride(dim), -dim); });
 
   for (const std::int64_t dim : order) {
     const auto stride_of = [&](std::size_t k) {

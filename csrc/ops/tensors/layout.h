@@ -8,7 +8,7 @@
 
 namespace act {
 
-// Dimensions run from the first output's innermost to its outermost. There are at least two:
+// Dimensions run from the model's innermost to its outermost. There are at least two:
 // the columns and the rows.
 struct Layout {
   using Extents = c10::SmallVector<std::int64_t, 5>;
@@ -24,6 +24,9 @@ struct Layout {
 
   Layout(c10::ArrayRef<const at::TensorBase*> tensors, std::size_t outputs);
 };
+
+// The first of the largest, whose order of dimensions a traversal follows.
+const at::TensorBase& model_among(c10::ArrayRef<const at::TensorBase*> tensors);
 
 inline constexpr std::int64_t kCacheLine = 64;
 

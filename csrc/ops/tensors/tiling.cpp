@@ -15,6 +15,7 @@ constexpr int64_t kAlignment = 64;
 constexpr int64_t kDirectTile = 32768;  // input and output fit in L2
 constexpr int64_t kFusedTile = 262144;  // repays repeating a value for each channel
 constexpr int64_t kPackedTile = 2048;   // the buffers fit in L1
+constexpr int64_t kSummedTile = 4096;  // its terms wait in L1
 constexpr int64_t kLongRow = 512;       // repays the start of a loop, or of a block
 // Rows shorter than this waste too many lanes.
 constexpr int64_t kShortRow = 32;
@@ -22,10 +23,10 @@ constexpr int64_t kShortRow = 32;
 // The size of equal parts of `total` that are at most `limit` each.
 constexpr int64_t even_part(int64_t total, int64_t limit) { return divide_up(total, divide_up(total, limit)); }
 
-bool should_join_rows(const Layout& layout, const Traversal& traversal, int64_t widest) {
+bool should_join_rows(const Layout& layout) {
   const int64_t columns = layout.sizes[0];
   const int64_t rows = layout.sizes[1];
-  if (rows == 1 || 2 * columns > widest) {
+  if (rows == 1 || 2 * columns > kPackedTile) {
     return false;
   }
   // An operand that all rows share, such as a bias, is packed only once.
@@ -34,7 +35,7 @@ bool should_join_rows(const Layout& layout, const Traversal& traversal, int64_t 
   };
   const bool wastes_lanes = columns < kLongRow / 2 || (columns <= kLongRow && columns % kAlignment != 0);
   const bool has_small_planes = layout.sizes.size() > 2 && columns * rows < kLongRow;
-  return traversal.is_flat || columns < kShortRow || has_small_planes ||
+  return columns < kShortRow || has_small_planes ||
          (wastes_lanes && std::ranges::all_of(layout.operands, joins_freely));
 }
 
@@ -42,25 +43,24 @@ bool should_join_rows(const Layout& layout, const Traversal& traversal, int64_t 
 
 Tiling::Tiling(const Layout& layout, const Traversal& traversal, int64_t per_thread) {
   const auto share_of = [&](int64_t usual) {
-    return divide_up(even_part(per_thread, traversal.limit > 0 ? traversal.limit : usual), kAlignment) * kAlignment;
+    return divide_up(even_part(per_thread, traversal.sums > 0 ? kSummedTile : usual), kAlignment) * kAlignment;
   };
-  if (const int64_t widest = std::min(traversal.limit > 0 ? traversal.limit : kPackedTile, kPackedTile);
-      should_join_rows(layout, traversal, widest)) {
-    while (depth < layout.sizes.size() && 2 * inner * layout.sizes[depth - 1] <= widest) {
+  if (should_join_rows(layout)) {
+    while (depth < layout.sizes.size() && 2 * inner * layout.sizes[depth - 1] <= kPackedTile) {
       inner *= layout.sizes[depth++ - 1];
     }
   }
   choose_access(layout, traversal);
-  const int64_t direct = share_of(traversal.takes_repeats ? kFusedTile : kDirectTile);
+  const int64_t direct = share_of(traversal.repeatable ? kFusedTile : kDirectTile);
   if (depth > 1) {
-    cut_joined_rows(layout, traversal.is_flat, direct);
+    cut_joined_rows(layout, direct);
   } else {
-    cut_long_rows(layout, traversal.is_flat, std::ranges::count(access, kPacked) > 0 ? share_of(kPackedTile) : direct);
+    cut_long_rows(layout, std::ranges::count(access, kPacked) > 0 ? share_of(kPackedTile) : direct);
   }
   steps.assign(layout.sizes.size(), 1);
   steps[depth - 1] = cut;
   std::copy_n(layout.sizes.begin(), depth - 1, steps.begin());
-  rows = traversal.is_flat ? 1 : std::clamp<int64_t>(rows, 1, divide_up(layout.sizes[down], steps[down]));
+  rows = std::clamp<int64_t>(rows, 1, divide_up(layout.sizes[down], steps[down]));
   steps[down] *= rows;
   for (std::size_t dim = depth - 1; dim < steps.size(); ++dim) {
     count *= divide_up(layout.sizes[dim], steps[dim]);
@@ -75,26 +75,26 @@ void Tiling::choose_access(const Layout& layout, const Traversal& traversal) {
       is_dense &= operand.strides[dim] == std::exchange(adjacent, adjacent * layout.sizes[dim]);
       is_constant &= operand.strides[dim] == 0;
     }
-    const bool may_repeat = traversal.takes_repeats && traversal.operands[access.size()]->scalar_type() == at::kFloat;
+    const bool may_repeat = access.size() >= traversal.outputs && traversal.operands[access.size()]->scalar_type() == traversal.repeatable;
     const Access otherwise = is_constant && may_repeat ? kRepeated : kPacked;
-    access.push_back(is_dense ? kDirect : otherwise);
+    access.push_back(is_dense && !traversal.is_sum(access.size()) ? kDirect : otherwise);
   }
 }
 
-void Tiling::cut_long_rows(const Layout& layout, bool is_flat, int64_t limit) {
+void Tiling::cut_long_rows(const Layout& layout, int64_t limit) {
   // A transposed operand is read in squares, so that each cache line is used whole.
   const bool transposes = std::ranges::any_of(layout.operands, [](const Layout::Operand& operand) {
     return operand.strides[0] > operand.item_size && operand.strides[1] == operand.item_size;
   });
-  cut = std::min(layout.sizes[0], transposes && !is_flat ? kAlignment : limit);
+  cut = std::min(layout.sizes[0], transposes ? kAlignment : limit);
   rows = limit / cut;
 }
 
 // A block has several rows only along a dimension in which no packed operand varies. One packing then serves them all.
-void Tiling::cut_joined_rows(const Layout& layout, bool is_flat, int64_t limit) {
+void Tiling::cut_joined_rows(const Layout& layout, int64_t limit) {
   const auto is_shared_along = [&](std::size_t dim) {
     const Access* own = access.begin();
-    return !is_flat && std::ranges::all_of(layout.operands, [&](const Layout::Operand& operand) {
+    return std::ranges::all_of(layout.operands, [&](const Layout::Operand& operand) {
       return *own++ != kPacked || operand.strides[dim] == 0;
     });
   };

@@ -29,8 +29,8 @@ struct Tiling {
 
  private:
   void choose_access(const Layout& layout, const Traversal& traversal);
-  void cut_long_rows(const Layout& layout, bool is_flat, std::int64_t limit);
-  void cut_joined_rows(const Layout& layout, bool is_flat, std::int64_t limit);
+  void cut_long_rows(const Layout& layout, std::int64_t limit);
+  void cut_joined_rows(const Layout& layout, std::int64_t limit);
 };
 
 }  // namespace act

@@ -1,6 +1,7 @@
 #include "ops/tensors/traversal.h"
 
 #include <algorithm>
+#include <span>
 
 #include "kernels/runtime/catalog.h"
 #include "kernels/runtime/evaluate.h"
@@ -9,17 +10,15 @@
 #include "ops/tensors/layout.h"
 #include "ops/tensors/parallel.h"
 #include "ops/tensors/tiling.h"
+#include "ops/tensors/totals.h"
 
 namespace act {
 namespace {
 
 using std::int64_t;
 
-// An output of more bytes is taken to outgrow the cache, together with its inputs.
-constexpr std::size_t kCachedOutput = 4 << 20;
-// A program of several loops leaves memory idle in between, so it gains from prefetching sooner.
-// Any operand counts, since an input may be four times as wide as an output of codes.
-constexpr std::size_t kTensorInL2 = 256 << 10;
+// A tensor of more bytes is taken to outgrow the cache, together with the others.
+constexpr std::size_t kCachedTensor = 4 << 20;
 
 // Waking a thread takes a microsecond or two, so each gets about that much work at least.
 constexpr int64_t least_per_thread(Cost cost) {
@@ -36,15 +35,6 @@ constexpr int64_t least_per_thread(Cost cost) {
   return 4096;
 }
 
-bool outgrows_cache(const Traversal& traversal) {
-  const at::TensorBase& out = *traversal.operands.front();
-  const auto outgrows_l2 = [](const at::TensorBase* tensor) {
-    return tensor->numel() * tensor->itemsize() > kTensorInL2;
-  };
-  return traversal.limit > 0 ? std::ranges::any_of(traversal.operands, outgrows_l2)
-                             : out.numel() * out.itemsize() > kCachedOutput;
-}
-
 struct Side {
   int64_t size;
   int64_t to_stride;
@@ -52,15 +42,15 @@ struct Side {
 };
 
 // As patches of its first two sides.
-void copy_box(int64_t item_size, std::byte* to, std::byte* from, c10::ArrayRef<Side> box) {
+void for_each_patch(std::byte* to, std::byte* from, c10::ArrayRef<Side> box, const auto& visit) {
   if (box.size() == 2) {
-    copy_patch(item_size, {to, box[1].to_stride, box[0].to_stride}, {from, box[1].from_stride, box[0].from_stride},
+    visit(Patch{to, box[1].to_stride, box[0].to_stride}, Patch{from, box[1].from_stride, box[0].from_stride},
                box[1].size, box[0].size);
     return;
   }
   const auto [size, to_stride, from_stride] = box.back();
   for (int64_t index = 0; index < size; ++index) {
-    copy_box(item_size, to + (index * to_stride), from + (index * from_stride), box.slice(0, box.size() - 1));
+    for_each_patch(to + (index * to_stride), from + (index * from_stride), box.slice(0, box.size() - 1), visit);
   }
 }
 
@@ -69,8 +59,8 @@ class Walker {
  public:
   using Visit = c10::function_ref<void(const Block&)>;
 
-  Walker(const Layout& layout, const Tiling& tiling, std::size_t outputs, bool is_beyond_cache)
-      : layout_(layout), tiling_(tiling), outputs_(outputs), is_beyond_cache_(is_beyond_cache) {
+  Walker(const Layout& layout, const Tiling& tiling, std::size_t outputs, std::span<Totals> totals, bool is_beyond_cache)
+      : layout_(layout), tiling_(tiling), outputs_(outputs), totals_(totals), is_beyond_cache_(is_beyond_cache) {
     position_.resize(layout.sizes.size());
     streams_.resize(layout.operands.size());
     int64_t bytes = 0;
@@ -84,7 +74,8 @@ class Walker {
     memory_.resize_for_overwrite(bytes + kCacheLine);
   }
 
-  void walk(int64_t first, int64_t end, Visit visit) {
+  void walk(int64_t share, int64_t first, int64_t end, Visit visit) {
+    share_ = share;
     const std::size_t last = tiling_.depth - 1;
     seek(first);
     for (int64_t block = first; block < end; ++block, advance()) {
@@ -156,7 +147,7 @@ class Walker {
   }
 
   int64_t rows_held(std::size_t k, int64_t rows) const {
-    return layout_.operands[k].strides[tiling_.down] == 0 ? 1 : rows;
+    return k >= outputs_ && layout_.operands[k].strides[tiling_.down] == 0 ? 1 : rows;
   }
 
   std::byte* start_of(const Buffer& buffer) { return aligned(memory_.data()) + buffer.offset; }
@@ -192,13 +183,18 @@ class Walker {
     // The fewer patches, the better.
     std::swap(box[1], *std::ranges::max_element(box.begin() + 1, box.end(), {}, &Side::size));
     std::byte* packed = start_of(buffer);
-    copy_box(operand.item_size, is_out ? buffer.source : packed, is_out ? packed : buffer.source, box);
+    const std::size_t first_sum = outputs_ - totals_.size();
+    for_each_patch(is_out ? buffer.source : packed, is_out ? packed : buffer.source, box, [&](auto... patch) {
+      is_out && buffer.operand >= first_sum ? totals_[buffer.operand - first_sum].add(share_, patch...) : copy_patch(operand.item_size, patch...);
+    });
   }
 
   const Layout& layout_;
   const Tiling& tiling_;
   std::size_t outputs_;
+  std::span<Totals> totals_;
   bool is_beyond_cache_;
+  int64_t share_ = 0;
   Layout::Extents position_;
   c10::SmallVector<Stream, 8> streams_;
   c10::SmallVector<Buffer, 4> buffers_;
@@ -208,19 +204,24 @@ class Walker {
 }  // namespace
 
 void for_each_block(const Traversal& traversal, c10::function_ref<void(const Block&)> visit) {
-  const auto& [operands, cost, outputs, limit, is_flat, takes_repeats] = traversal;
-  const int64_t total = operands.front()->numel();
-  if (total == 0) {
-    return;
+  const c10::ArrayRef<const at::TensorBase*> operands = traversal.operands;
+  const std::size_t outputs = traversal.outputs;
+  int64_t total = 0;
+  bool is_beyond_cache = false;
+  for (const at::TensorBase* tensor : operands) {
+    if (tensor->numel() == 0) {
+      return;
+    }
+    total = std::max(total, tensor->numel());
+    is_beyond_cache |= tensor->numel() * tensor->itemsize() > kCachedTensor;
   }
-  const int64_t threads = threads_for(total, least_per_thread(cost));
-  const bool is_beyond_cache = outgrows_cache(traversal);
+  const int64_t threads = threads_for(total, least_per_thread(traversal.cost));
 
   // Planning would cost a small tensor more than its kernel does.
   const auto is_one_row = [&](const at::TensorBase* tensor) {
     return tensor->is_contiguous() && tensor->numel() == total;
   };
-  if (threads == 1 && (limit == 0 || total <= limit) && std::all_of(operands.begin(), operands.end(), is_one_row)) {
+  if (threads == 1 && std::all_of(operands.begin(), operands.end(), is_one_row)) {
     c10::SmallVector<Stream, 8> streams;
     for (const at::TensorBase* tensor : operands) {
       streams.push_back({bytes_of(*tensor, streams.size() < outputs), 0});
@@ -232,9 +233,17 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
 
   const Layout layout(operands, outputs);
   const Tiling tiling(layout, traversal, divide_up(total, threads));
-  share(tiling.count, threads, [&](int64_t first, int64_t end) {
-    Walker(layout, tiling, traversal.outputs, is_beyond_cache).walk(first, end, visit);
+  std::vector<Totals> totals;
+  for (const at::TensorBase* sum : operands.slice(outputs - traversal.sums, traversal.sums)) {
+    totals.emplace_back(*sum, threads);
+  }
+  const int64_t blocks = divide_up(tiling.count, threads);
+  share(divide_up(tiling.count, blocks), threads, [&](int64_t first, int64_t end) {
+    for (int64_t own = first; own < end; ++own) {
+      Walker(layout, tiling, outputs, totals, is_beyond_cache).walk(own, own * blocks, std::min((own + 1) * blocks, tiling.count), visit);
+    }
   });
+  std::ranges::for_each(totals, &Totals::write_result);
 }
 
 void copy_floats(const at::TensorBase& to, const at::TensorBase& from) {

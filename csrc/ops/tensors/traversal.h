@@ -9,16 +9,17 @@
 namespace act {
 
 struct Traversal {
-  // The outputs, which have one shape, then the inputs, which broadcast to it.
+  // The outputs, then the inputs. All broadcast to the shape of the largest, which the outputs have unless they are sums.
   c10::ArrayRef<const at::TensorBase*> operands;
   Cost cost = Cost::kMemoryBound;
   std::size_t outputs = 1;
-  // If set, no block has more elements. It is a multiple of 64.
-  std::int64_t limit = 0;
-  // Every block is a single row. This needs a limit.
-  bool is_flat = false;
-  // If so, a float32 input that is the same all along a row may come as a repeated stream.
-  bool takes_repeats = false;
+  // The last so many outputs get the sum of what is written for each of their elements. They are float32 or float64, and
+  // dense in the order of the first of the largest operands.
+  std::size_t sums = 0;
+  // An input of this dtype that is the same all along a row may come as a repeated stream.
+  std::optional<at::ScalarType> repeatable = {};
+
+  bool is_sum(std::size_t operand) const { return operand < outputs && operand + sums >= outputs; }
 };
 
 // Operands whose rows a kernel cannot read in place pass through small buffers.

@@ -1,4 +1,4 @@
-// Which pass of a training step the calling thread is in.
+// Which part of a training step the calling thread is in.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +6,8 @@
 namespace act {
 
 // Reads torch's thread-local state once, since each part of it takes a call.
-struct Pass {
-  Pass();
+struct Phase {
+  Phase();
 
   // Whether this is the second pass of a non-reentrant checkpoint.
   bool is_recomputing() const { return is_backward && hook_count > 0 && has_hooks_since_backward_began(); }

@@ -1,4 +1,4 @@
-#include "ops/dispatch/passes.h"
+#include "ops/dispatch/phase.h"
 
 #include <ATen/SavedTensorHooks.h>
 #include <c10/core/AutogradState.h>
@@ -33,7 +33,7 @@ const GraphTask& running_task() {
 
 }  // namespace
 
-Pass::Pass() : is_backward(torch::autograd::get_current_graph_task_id() != -1) {
+Phase::Phase() : is_backward(torch::autograd::get_current_graph_task_id() != -1) {
   const c10::AutogradState& autograd = c10::AutogradState::get_tls_state();
   is_grad_enabled = autograd.get_grad_mode();
   is_inference = autograd.get_inference_mode();
@@ -45,7 +45,7 @@ Pass::Pass() : is_backward(torch::autograd::get_current_graph_task_id() != -1) {
 }
 
 // Those that were there before, such as save_on_cpu's, show no recomputation.
-bool Pass::has_hooks_since_backward_began() const {
+bool Phase::has_hooks_since_backward_began() const {
   return hook_count > (running_task().thread_locals_.*member(HooksOfState())).stack.size();
 }
 

@@ -1,0 +1,267 @@
+"""Reads what a function does with Python objects: names, attributes, items, tests and builtins.
+
+Each raises wherever it meets something else, which then becomes a step that may do anything.
+"""
+
+import builtins
+import functools
+import inspect
+import math
+import operator
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+
+from torch_act._formulas import tensors
+from torch_act._formulas.errors import Unreadable
+from torch_act._formulas.trace import Trace, is_plain, is_ufunc, is_unique
+from torch_act._formulas.values import Effect, Known, Value, is_immutable, is_literal, leaves_of, literal
+
+_MODULES_GETATTR = Module.__getattr__
+_CONTAINERS = tuple, list, dict, set, frozenset, type({}.keys()), type({}.values()), type({}.items())
+# Getting one of these as an attribute runs no code of the user's.
+_METHODS = types.FunctionType, staticmethod, classmethod, types.MethodDescriptorType
+_FIELDS = types.GetSetDescriptorType, types.MemberDescriptorType, type(Known.path), functools.partial, types.MethodType
+_ON_NUMBERS = {abs, all, any, bool, divmod, float, int, max, min, pow, range, round, sum}
+_ON_NUMBERS |= {torch.finfo, torch.iinfo, torch.promote_types, torch.device, torch.Size}
+_ON_THE_THREAD = torch.is_grad_enabled, torch.get_default_dtype, torch.is_autocast_enabled, torch.is_inference_mode_enabled
+
+
+def _is_container(value: object) -> bool:
+    """Whose length and items are got without running a user's code."""
+    is_named_tuple = isinstance(value, tuple) and type(value).__getitem__ is tuple.__getitem__
+    is_of_layers = type(value).__module__ == torch.nn.modules.container.__name__
+    return type(value) in (*_CONTAINERS, torch.Size, range, str) or is_named_tuple or is_of_layers
+
+
+def _check_container(trace: Trace, known: Known) -> None:
+    if not _is_container(known.value):
+        raise LookupError
+    if trace.is_unsure and not isinstance(known.value, tuple | range | str):
+        raise Unreadable("looking into a list or dict after a call that cannot be read is not supported")
+
+
+def _are_immutable(operands: Any) -> bool:
+    return all(isinstance(each, Known) and is_immutable(each.value) for each in leaves_of(operands))
+
+
+def _read_later(trace: Trace, present: object, callee: Any, *arguments: Any) -> Value:
+    """What may have changed since the start of the call is read where the function reads it."""
+    facts = {"is_plain": is_plain(Known(present, ""))}
+    return trace.later(trace.constant(callee), arguments, {}, Effect.NONE, **facts)
+
+
+def outer_name(trace: Trace, function: types.FunctionType, path: str, name: str) -> Any:
+    code, conditions = function.__code__, trace.conditions
+    if name in code.co_freevars and function.__closure__:
+        cell = function.__closure__[index := code.co_freevars.index(name)]
+        owner = Known(cell, conditions.name_of(cell) if path in conditions.constants else f"{path}.__closure__[{index}]")
+        value = conditions.fetch(lambda: cell.cell_contents, path := f"{owner.path}.cell_contents")
+        later = getattr, owner, literal("cell_contents")
+    elif name in code.co_varnames or name in code.co_cellvars:
+        raise LookupError
+    elif name in function.__globals__:
+        owner = trace.constant(function.__globals__)
+        value, path, later = function.__globals__[name], f"{owner.path}[{name!r}]", (operator.getitem, owner, literal(name))
+    else:
+        conditions.add(f"{name!r} not in {conditions.name_of(function.__globals__)}")
+        return trace.fetch(lambda: getattr(builtins, name), f"{conditions.name_of(builtins)}.{name}")
+    is_code = is_unique(value) or type(value) is types.FunctionType
+    return _read_later(trace, value, *later) if trace.is_unsure and not is_code else trace.read(value, path)
+
+
+def attribute(trace: Trace, owner: Any, name: str) -> Any:
+    if isinstance(owner, Value):
+        return tensors.attribute(trace, owner, name)
+    value, path = owner
+    if type(value).__getattribute__.__class__ is types.FunctionType or name.startswith("__"):
+        raise LookupError
+    static, path = inspect.getattr_static(value, name, owner), f"{path}.{name}"
+    if static is owner and isinstance(value, Module):
+        if trace.conditions.keep_object(type(value).__getattr__, f"_type({owner.path}).__getattr__").value is not _MODULES_GETATTR:
+            raise Unreadable(f"it gets {name} through a __getattr__ of its own")
+        if kind := next((each for each in ("_parameters", "_buffers", "_modules") if name in vars(value)[each]), None):
+            trace.conditions.add(f"{name!r} not in {owner.path}.__dict__")
+            path = f"{owner.path}.{kind}[{name!r}]"
+    elif static is owner and (hasattr(type(value), "__getattr__") or isinstance(value, types.ModuleType)):
+        raise LookupError
+    elif hasattr(static, "__get__") and type(static) not in (*_METHODS, *_FIELDS):
+        raise LookupError
+    is_method = type(static) in _METHODS and name not in getattr(value, "__dict__", ())
+    is_settled = is_immutable(value) or is_method or (isinstance(value, types.ModuleType) and (callable(static) or is_unique(static)))
+    if trace.is_unsure and not is_settled:
+        return _read_later(trace, getattr(value, name), getattr, owner, literal(name))
+    return trace.fetch(lambda: getattr(value, name), path)
+
+
+def item(trace: Trace, owner: Any, index: Any) -> Any:
+    if isinstance(owner, Value):
+        return tensors.item(trace, owner, index)
+    if not isinstance(owner, Known):
+        return owner[key_of(trace, index)]
+    if trace.is_unsure and type(owner.value) in (list, dict) and _are_immutable(index):
+        return _read_later(trace, owner.value[key_of(trace, index)], operator.getitem, owner, index)
+    _check_container(trace, owner)
+    if not _are_immutable(index):
+        raise LookupError
+    return trace.now(trace.constant(operator.getitem), [owner, index])
+
+
+def key_of(trace: Trace, index: Any) -> Any:
+    """Into a container that the function has made."""
+    return slice(*(key_of(trace, each) for each in (index.start, index.stop, index.step))) if type(index) is slice else trace.fixed(index).value
+
+
+def length(trace: Trace, sized: Any) -> Any:
+    if isinstance(sized, Value):
+        return tensors.method(trace, "__len__", [sized], {})
+    if not isinstance(sized, Known):
+        return literal(len(sized))
+    _check_container(trace, sized)
+    return trace.now(trace.constant(len), [sized])
+
+
+def items_of(trace: Trace, iterable: Any) -> Iterator[Any]:
+    if isinstance(iterable, Value):
+        iterable = tensors.method(trace, "unbind", [iterable], {}) if trace.knows(iterable) else None
+    if not isinstance(iterable, Known):
+        yield from map(trace.constant, iterable) if type(iterable) is dict else iterable
+        return
+    _check_container(trace, iterable)
+    held: Any = iterable if isinstance(iterable.value, tuple | list | range) else trace.now(trace.constant(tuple), [iterable])
+    for index in range(trace.fixed(length(trace, held)).value):
+        if type(held.value) is range:
+            yield literal(trace.fixed(held).value[index])
+        else:
+            yield trace.now(trace.constant(operator.getitem), [held, literal(index)])
+        _check_container(trace, iterable)
+
+
+def decide(trace: Trace, test: Any) -> bool:
+    if isinstance(test, Value):
+        raise Unreadable(f"a branch on {trace.place}, which only a run can tell, is not supported")
+    if not isinstance(test, Known):
+        return bool(test)
+    if not is_immutable(test.value):
+        has_no_say = not hasattr(type(test.value), "__bool__") and not hasattr(type(test.value), "__len__")
+        return has_no_say or decide(trace, length(trace, test))
+    if not trace.is_fixed(test):
+        trace.conditions.add(test.path if test.value else f"not {test.path}")
+    return bool(test.value)
+
+
+def is_same(trace: Trace, left: Any, right: Any) -> Any:
+    for one, other in ((left, right), (right, left)):
+        is_something = not isinstance(one, Known | Value) or (one in trace.inputs.values() if isinstance(one, Value) else False)
+        is_result = isinstance(one, Value) and one.is_plain and bool(one.operation)
+        if is_literal(other, None) and (is_something or is_result or isinstance(one, Known)):
+            return literal(is_literal(one, None))
+    if not all(isinstance(each, Known | Value) for each in (left, right)):
+        raise Unreadable("`is` on a container that it has made is not supported")
+    callee = trace.constant(operator.is_)
+    trace.is_general &= isinstance(left, Known) and isinstance(right, Known)
+    if trace.knows([left, right]):
+        return trace.now(callee, [left, right])
+    return trace.later(callee, [left, right], {}, Effect.NONE, is_plain=True, is_python=True)
+
+
+def python_operator(trace: Trace, name: str, operands: list[Any], is_in_place: bool = False) -> Any:
+    """`name` is that of its special method."""
+    first, last = operands[0], operands[-1]
+    function = getattr(operator, f"__{'i' * is_in_place}{name}__")
+    if name == "add" and type(first) is type(last) and type(first) in (tuple, list):
+        return function(first, last)
+    if name == "mul" and type(first) in (tuple, list):
+        return function(first, trace.fixed(last).value)
+    if name == "contains" and isinstance(first, Known) and _are_immutable(last):
+        _check_container(trace, first)
+    elif name == "contains" and type(first) is dict:
+        return literal(key_of(trace, last) in first)
+    elif not _are_immutable(operands):
+        return tensors.python_operator(trace, name, operands, is_in_place)
+    return trace.now(trace.constant(function), operands)
+
+
+def _is_instance(trace: Trace, value: Any, classes: Any) -> Any:
+    if isinstance(value, Value) and not trace.knows(value):
+        trace.is_general = False
+        is_tensor = value.is_plain and (value.effect is Effect.ELEMENTWISE or value in trace.examples)
+        kinds = [each.value for each in leaves_of(classes)]
+        if not is_tensor or value.operation == "type" or not all(type(each) is type or each is Tensor for each in kinds):
+            raise LookupError
+        return literal(issubclass(Tensor, tuple(kinds)))
+    if type(value) in (tuple, list, dict):
+        value = trace.constant(type(value)())
+    return trace.now(trace.constant(isinstance), [value, classes])
+
+
+def _has(trace: Trace, owner: Known, name: Known) -> bool:
+    if trace.is_unsure or not isinstance(owner.value, Module | types.ModuleType) and hasattr(type(owner.value), "__getattr__"):
+        raise LookupError
+    if isinstance(inspect.getattr_static(owner.value, name.value, None), property):
+        raise LookupError
+    return decide(trace, trace.now(trace.constant(hasattr), [owner, name]))
+
+
+def builtin(trace: Trace, callee: Known, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    """A function that is not written in Python, and not one of torch's on tensors."""
+    function, owner = callee.value, getattr(callee.value, "__self__", None)
+    is_on_numbers = owner is math or is_ufunc(function) or any(function is each for each in _ON_NUMBERS)
+    is_query = type(owner) is dict and function.__name__ in ("get", "keys", "values", "items")
+    is_query |= any(function is each for each in _ON_THE_THREAD)
+    is_method = type(function) is types.BuiltinMethodType and owner is not None and type(owner) is not type and is_immutable(owner)
+    if (is_on_numbers or is_method or (is_query and not trace.is_unsure)) and _are_immutable((arguments, keywords)):
+        trace.is_general &= not is_query
+        return trace.now(callee, arguments, keywords)
+    each_items = (items_of(trace, each) for each in arguments)
+    match function, arguments, [*keywords]:
+        case builtins.len, [sized], []:
+            return length(trace, sized)
+        case builtins.abs, [Value()], []:
+            return tensors.python_operator(trace, "abs", arguments, False)
+        case builtins.isinstance, [value, classes], []:
+            return _is_instance(trace, value, classes)
+        case builtins.hasattr, [Known() as holder, name], []:
+            return literal(_has(trace, holder, trace.fixed(name)))
+        case builtins.getattr, [holder, name, *default], []:
+            is_missing = default and not _has(trace, holder, trace.fixed(name))
+            return default[0] if is_missing else attribute(trace, holder, trace.fixed(name).value)
+        case builtins.tuple | builtins.list, [_], []:
+            return function(next(each_items))
+        case builtins.reversed, [_], []:
+            return reversed([*next(each_items)])
+        case builtins.zip, _, [] | ["strict"]:
+            return zip(*each_items, strict=decide(trace, keywords.get("strict", literal(False))))
+        case builtins.enumerate, [_, *start], [] | ["start"]:
+            first = trace.fixed([*start, *keywords.values(), literal(0)][0]).value
+            return ((literal(index), each) for index, each in enumerate(next(each_items), first))
+        case builtins.sum, [_, *start], []:
+            return functools.reduce(lambda *pair: python_operator(trace, "add", [*pair]), next(each_items), [*start, literal(0)][0])
+        case builtins.all | builtins.any, [_], []:
+            return literal(function(decide(trace, each) for each in next(each_items)))
+    is_safe = all(map(is_plain, leaves_of((arguments, keywords))))
+    if is_safe and (owner is math or function in (float, int, bool)):
+        return trace.later(callee, arguments, keywords, Effect.NONE, is_python=True)
+    raise LookupError
+
+
+def container_method(trace: Trace, owner: Any, name: str, arguments: list[Any]) -> Any:
+    """Of a list or dict that the function has made."""
+    match owner, name, arguments:
+        case list(), "append", [value]:
+            owner.append(value)
+        case list(), "extend", [values]:
+            owner.extend([*items_of(trace, values)])
+        case dict(), "get", [key, *default]:
+            return owner.get(key_of(trace, key), [*default, literal(None)][0])
+        case dict(), "values", []:
+            return (*owner.values(),)
+        case dict(), "items", []:
+            return (*((trace.constant(key), value) for key, value in owner.items()),)
+        case _:
+            raise Unreadable(f"{trace.place} is not supported")
+    return literal(None)
