@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -65,7 +65,7 @@ def _batch_norm(_: random.Random, x: Tensor) -> Callable[[], Tensor]:
     return partial(F.batch_norm, x, *(torch.rand(4, x.size(1), dtype=x.dtype) + 0.5))
 
 
-def _weight_and_bias(rng: random.Random, shape: list[int], x: Tensor) -> list[Tensor | None]:
+def _weight_and_bias(rng: random.Random, shape: list[int], x: Tensor) -> list[Any]:
     dtype = rng.choice([x.dtype, x.dtype, torch.float32]) if x.itemsize == 2 else x.dtype
     return [rng.choice([None, *torch.randn(3, *shape, dtype=dtype)]) for _ in range(2)]
 

@@ -19,7 +19,7 @@ set_source_files_properties(runtime/catalog.cpp programs/gradient.cpp PROPERTIES
 function(act_add_isa isa header vector_bytes)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "FLAGS;UNITS")
   if(NOT arg_UNITS)
-    set(arg_UNITS float32 float16 bfloat16 float64 tables reductions rows groups pooling stages32 stages64)
+    set(arg_UNITS float32 float16 bfloat16 float64 tables reductions rows groups pooling stages32 stages64 fused)
   endif()
   list(TRANSFORM arg_UNITS REPLACE ".+" "units/\\0.cpp")
   add_library(act_${isa} OBJECT ${arg_UNITS})

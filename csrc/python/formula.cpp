@@ -8,6 +8,7 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include "ops/programs/formula.h"
+#include "ops/stock/stock.h"
 #include "python/fast_function.h"
 
 namespace act {
@@ -58,14 +59,38 @@ PyObject* call_formula(PyObject* capsule, PyObject* const* objects, Py_ssize_t g
 
 py::object make_formula(const std::string& text, std::vector<at::ScalarType> dtypes, bool is_float64, Counter counter) {
   static PyMethodDef definition = fast_function("formula", call_formula);
-  const py::capsule owner(new Formula(text, std::move(dtypes), is_float64, counter), [](void* formula) { delete static_cast<Formula*>(formula); });
+  const py::capsule owner(new Formula(text, std::move(dtypes), is_float64, counter),
+                          [](void* formula) { delete static_cast<Formula*>(formula); });
   return py::reinterpret_steal<py::object>(PyCFunction_New(&definition, owner.ptr()));
+}
+
+// For the tests, which hold the other two evaluators against the one that formulas use.
+Tensors evaluate_otherwise(const std::string& text, const Tensors& inputs, bool by_stock) {
+  const Program program(parse_formula(text), text);
+  const std::vector encodings(program.graph.results.size() + inputs.size(), Encoding{kFloat64});
+  const Binding binding = {program.graph, {}, encodings, kFloat64};
+  const auto is_float64 = [](const at::Tensor& tensor) {
+    return tensor.is_cpu() && tensor.scalar_type() == at::kDouble;
+  };
+  TORCH_CHECK(inputs.size() == program.graph.tensors.size() && program.graph.number_count == 0 &&
+                  std::ranges::all_of(inputs, is_float64),
+              "the program must take just these tensors, in float64");
+  Tensors results = evaluate_by_stock(binding, inputs);
+  if (!by_stock) {
+    std::vector<const at::Tensor*> all;
+    std::ranges::transform(results, std::back_inserter(all),
+                           [](at::Tensor& result) { return &(result = result.new_empty(result.sizes())); });
+    std::ranges::transform(inputs, std::back_inserter(all), [](const at::Tensor& input) { return &input; });
+    run(program, binding, Shapes(program.graph, TensorRefs(all).slice(results.size())), all, Evaluator::kExact);
+  }
+  return results;
 }
 
 }  // namespace
 
 void add_formulas(py::module_& module) {
   module.def("formula", make_formula);
+  module.def("evaluate_otherwise", torch::wrap_pybind_function(evaluate_otherwise));
 }
 
 }  // namespace act

@@ -36,7 +36,9 @@ bool has_function_mode() { return at::impl::torch_function_mode_enabled() && !is
 PyObject* meet_none(PyObject* self, PyObject* const* objects, Py_ssize_t count) {
   HANDLE_TH_ERRORS
   auto asked = static_cast<Obstacles>(PyLong_AsLong(self));
-  const auto is_free = [&](PyObject* object) { return first_obstacle(object, std::exchange(asked, asked & ~kOfThread)) == kNoObstacle; };
+  const auto is_free = [&](PyObject* object) {
+    return first_obstacle(object, std::exchange(asked, asked & ~kOfThread)) == kNoObstacle;
+  };
   return py::bool_(std::all_of(objects, objects + count, is_free)).release().ptr();
   END_HANDLE_TH_ERRORS
 }
@@ -66,7 +68,8 @@ long kind_of(PyObject* object, Obstacles asked) {
 }
 
 Obstacles obstacles_to_formulas() {
-  return kAllObstacles & ~(kIsFloat64 | kIsNoFloat | kNeedsStocksGrad | (switches::trains_natively() ? kNeedsGrad | kHidesGrad : 0));
+  return kAllObstacles &
+         ~(kIsFloat64 | kIsNoFloat | kNeedsStocksGrad | (switches::trains_natively() ? kNeedsGrad | kHidesGrad : 0));
 }
 
 PyObject* suit_formulas(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
@@ -83,7 +86,8 @@ PyObject* kinds_of(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t co
   HANDLE_TH_ERRORS
   py::tuple kinds(count + 1);
   const int default_dtype = static_cast<int>(c10::get_default_dtype_as_scalartype());
-  kinds[0] = (4 * default_dtype) + (at::autocast::is_autocast_enabled(at::kCPU) ? 2 : 0) + (c10::GradMode::is_enabled() ? 1 : 0);
+  kinds[0] = (4 * default_dtype) + (at::autocast::is_autocast_enabled(at::kCPU) ? 2 : 0) +
+             (c10::GradMode::is_enabled() ? 1 : 0);
   Obstacles asked = obstacles_to_formulas();
   for (Py_ssize_t k = 1; PyObject* object : std::span(objects, count)) {
     PyObject* kind = THPVariable_CheckExact(object)
@@ -102,7 +106,8 @@ Obstacle first_obstacle(PyObject* object, Obstacles asked) {
     return kIsSubclass;
   }
   const Obstacle found = first_obstacle(THPVariable_Unpack(object), asked);
-  const bool is_watched = found == kNoObstacle && (asked & kIsWatched) != 0 && (has_function_mode() || at::tracer::impl::is_dispatch_enabled());
+  const bool is_watched = found == kNoObstacle && (asked & kIsWatched) != 0 &&
+                          (has_function_mode() || at::tracer::impl::is_dispatch_enabled());
   return is_watched ? kIsWatched : found;
 }
 
@@ -121,9 +126,14 @@ void add_guards(py::module_& module) {
     static PyMethodDef guard = fast_function("guard", meet_none);
     return py::reinterpret_steal<py::object>(PyCFunction_New(&guard, obstacles.ptr()));
   });
-  static PyMethodDef others[] = {fast_function("are_alike", are_alike), fast_function("suit_formulas", suit_formulas), fast_function("kinds_of", kinds_of), {}};
+  static PyMethodDef others[] = {fast_function("are_alike", are_alike),
+                                 fast_function("suit_formulas", suit_formulas),
+                                 fast_function("kinds_of", kinds_of),
+                                 {}};
   add_functions(module, others);
-  module.def("describe_kind", [](int kind) { return std::tuple(static_cast<at::ScalarType>((kind / 4) - 1), (kind & 1) != 0, (kind & 2) != 0); });
+  module.def("describe_kind", [](int kind) {
+    return std::tuple(static_cast<at::ScalarType>((kind / 4) - 1), (kind & 1) != 0, (kind & 2) != 0);
+  });
   module.def("is_autograd_native", switches::is_autograd_native);
   module.def("exchange_native_in_this_layer", switches::exchange_native_in_this_layer);
 }

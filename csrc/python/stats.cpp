@@ -51,7 +51,8 @@ PyObject* count_left(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t 
   for (Py_ssize_t index = 2; index < given && obstacle == kNoObstacle; ++index) {
     obstacle = THPVariable_Check(objects[index]) ? first_obstacle(objects[index]) : obstacle;
   }
-  count(as_counter(objects[0]), obstacle != kNoObstacle ? outcome_of(obstacle) : py::handle(objects[1]).cast<Outcome>());
+  count(as_counter(objects[0]),
+        obstacle != kNoObstacle ? outcome_of(obstacle) : py::handle(objects[1]).cast<Outcome>());
   Py_RETURN_NONE;
   END_HANDLE_TH_ERRORS
 }
@@ -80,7 +81,9 @@ void add_stats(py::module_& module) {
   module.def("unseen", [](const py::function& call) {
     const at::DisableRecordFunctionGuard no_profiler;
     const c10::impl::ExcludeDispatchKeyGuard no_dispatch_mode(c10::python_ks);
-    const auto restore = c10::make_scope_exit([before = at::impl::PythonTorchFunctionTLS::get_disabled_state()] { at::impl::PythonTorchFunctionTLS::set_disabled_state(before); });
+    const auto restore = c10::make_scope_exit([before = at::impl::PythonTorchFunctionTLS::get_disabled_state()] {
+      at::impl::PythonTorchFunctionTLS::set_disabled_state(before);
+    });
     at::impl::PythonTorchFunctionTLS::set_disabled_state(at::impl::ALL_DISABLED);
     return uncounted(call);
   });

@@ -117,8 +117,9 @@ def test_a_patch_of_torch_counts(monkeypatch):
 
 def test_a_small_part_is_computed_at_its_own_size():
     x, alpha = values(64, 4096), values(64, 1)
+    (ours := elementwise(lambda x, alpha: x * F.softplus(alpha + 1)))(x, alpha)
     with torch.profiler.profile(profile_memory=True) as profile:
-        elementwise(lambda x, alpha: x * F.softplus(alpha + 1))(x, alpha)
+        ours(x, alpha)
     allocated = [event.nbytes() for event in profile.profiler.kineto_results.events() if event.nbytes() > 0]
     assert sorted(allocated) == [alpha.nbytes, x.nbytes]
 
@@ -135,8 +136,7 @@ def test_a_jump_stays_where_stock_has_it_in_16_bits(dtype):
 AS_WRITTEN = {
     "grad": lambda f, x: torch.autograd.grad(f(x.requires_grad_(), 2.0).sum(), x),
     "a learned parameter": lambda f, x: f(x, torch.nn.Parameter(torch.ones(9))).requires_grad,
-    "float64": lambda f, x: f(x.double(), 2.0),
-    "integers": lambda f, x: f(x.int(), 2.0),
+    "complex numbers": lambda f, x: f(x.cfloat(), 2.0),
     "meta": lambda f, x: f(x.to("meta"), 2.0).shape,
     "a subclass": lambda f, x: f(x.as_subclass(Subclass), 2.0),
     "vmap": lambda f, x: torch.vmap(f)(x, x),
@@ -159,35 +159,36 @@ def test_runs_as_written_in_silence(way):
     assert our_operators_run_by(lambda: AS_WRITTEN[way](ours, x.clone())) == []
 
 
-def with_a_sum(x):
-    y = x * 2
-    return y / y.sum()
-
-
 def on_a_tensor(x):
     return x if x.max() > 0 else -x
 
 
-def writes(x):
-    x += 1
-    return x
+def with_a_block(x):
+    y = x * 2
+    with torch.no_grad():
+        return y + 1
 
 
 def too_long(x):
-    def twice(f):
-        return lambda y: f(f(y))
+    for _ in range(600):
+        x = x * 0.5 + 1
+    return x
 
-    return twice(twice(twice(lambda y: y * y * y * y * y * y * y * y * y + 1)))(x)
+
+def too_many_turns(x):
+    for step in range(10**4):
+        x = x + 1 if step == 7 else x
+    return x
 
 
 @pytest.mark.parametrize(
     ("function", "line", "cause"),
     [
-        (with_a_sum, 2, "`y.sum()` cannot be read"),
-        (on_a_tensor, 1, "`x.max()` cannot be read"),
-        (writes, 1, "writes to a tensor that it was given"),
-        (too_long, 0, "more than 64 steps"),
-        (lambda x: x > 0, 0, "does not return a float tensor"),
+        (on_a_tensor, 1, "a branch on `x.max() > 0`"),
+        (with_a_block, 2, "`with torch.no_grad():` is not supported"),
+        (too_long, 2, "more than 1,024 steps"),
+        (too_many_turns, 1, "more than 1,024 turns"),
+        (lambda x: torch.norm(x), 0, "`torch.norm(x)` is not supported"),
         (eval("lambda x: x + 1"), 0, "source of <lambda> is missing"),
     ],
 )
@@ -197,7 +198,13 @@ def test_what_cannot_be_read_warns_once_with_the_line_and_the_cause(function, li
         results = [ours(x.clone()), ours(x.half().clone())]
     assert_close(results, [function(x.clone()), function(x.half())], rtol=0, atol=0)
     (warning,) = caught
-    assert (warning.lineno - function.__code__.co_firstlineno, cause in str(warning.message)) == (line, True)
+    assert (warning.filename, warning.lineno) == (
+        function.__code__.co_filename,
+        function.__code__.co_firstlineno + line,
+    )
+    assert cause in str(warning.message)
+    with pytest.raises(NotImplementedError, match=f"line {warning.lineno}: .*{re.escape(cause)}"):
+        elementwise(strict=True)(function)(x)
 
 
 def grows_in_place(x, y):
@@ -241,8 +248,7 @@ def written_after_a_reshape(x, _):
 )
 def test_what_a_reading_assumes_is_checked(function, arguments):
     x, fast = values(4, 3, dtype=torch.bfloat16).T, elementwise(function)
-    with pytest.warns(UserWarning, match="runs as written"):
-        results = [fast(x, argument) for argument in arguments]
+    results = [fast(x, argument) for argument in arguments]
     assert_close(results, [function(x, argument) for argument in arguments], rtol=0.02, atol=0.02)
 
 
@@ -293,12 +299,6 @@ def test_a_function_too_deep_to_read_runs_as_written(tmp_path):
     long = module_from("def long(x): return " + " + ".join(f"x * {k}" for k in range(400)), tmp_path).long
     with pytest.warns(UserWarning, match="runs as written"):
         assert_same_bits(elementwise(long)(x := values(3)), long(x))
-
-
-def test_a_warning_names_the_users_line():
-    with pytest.warns(UserWarning, match="torch.norm") as caught:
-        elementwise(lambda x: torch.norm(x))(values(3))
-    assert caught[0].filename == __file__
 
 
 def test_the_default_dtype_counts():
@@ -384,6 +384,18 @@ def test_numbers_items_and_lambdas_cause_no_new_reading(readings):
     for step in range(50):
         arguments = x, step, str(step), lambda x, shift=step: x * step + shift  # noqa: B023
         assert_close(blend(*arguments), blend.__wrapped__(*arguments))
+    assert len(readings) == 1
+
+
+def test_a_function_past_a_limit_is_not_read_again(readings):
+    @elementwise
+    def repeat(x, count):
+        for _ in range(count):
+            x = x + 1
+        return x
+
+    with pytest.warns(UserWarning, match="more than 1,024"):
+        assert [repeat(torch.zeros(1), count) for count in range(2000, 2003)] == [2000, 2001, 2002]
     assert len(readings) == 1
 
 

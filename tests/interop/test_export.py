@@ -34,7 +34,7 @@ class EveryLayer(torch.nn.Module):
         self.glu = nn.GLU()
 
     def forward(self, x):
-        needs_positive = nn.Sqrt, nn.Rsqrt, nn.Pow, nn.Log, nn.Log1p
+        needs_positive = nn.Sqrt, nn.Rsqrt, nn.Pow, nn.Log, nn.Log1p, nn.Log2, nn.Log10
         results = [each(x.abs() + 0.1 if isinstance(each, needs_positive) else x) for each in self.layers]
         return torch.cat([self.model(x), self.glu(x), *results, *(gate(x, x + 1) for gate in self.gates)], -1)
 

@@ -2,8 +2,14 @@ foreach(program kernel_test sweep)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE act_kernels)
 endforeach()
-target_sources(kernel_test PRIVATE float64_test.cpp fused_test.cpp images_test.cpp rows_test.cpp)
+target_sources(kernel_test PRIVATE float64_test.cpp images_test.cpp programs_test.cpp rows_test.cpp)
 add_executable(guest_init guest_init.cpp)
+
+if(ACT_FUZZ)
+  add_executable(fuzz_parser fuzz_parser.cpp)
+  target_compile_options(act_kernels PRIVATE -fsanitize=fuzzer-no-link)
+  target_link_libraries(fuzz_parser PRIVATE act_kernels -fsanitize=fuzzer)
+endif()
 
 # Static, so that an emulator needs no system libraries. The sanitizers cannot be.
 if(NOT ACT_SANITIZE)

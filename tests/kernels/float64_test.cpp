@@ -113,19 +113,6 @@ void check_backward(const Unary& unary) {
   }
 }
 
-void check_prelu() {
-  const FloatKernels& kernel = *kernels().floats[kFloat64];
-  const std::vector<double> x = {-0.1, 0.7, -1e-200, -kInfinity};
-  const std::vector<double> weights = {0.3, 0.3, -1e-60, 0};
-  const std::vector<double> grads = {1.1, 1.2, 1.3, 1.4};
-  std::vector<double> results(x.size());
-  run_flat(kernel.prelu, {}, x.size(), results.data(), x.data(), weights.data());
-  expect(results == std::vector<double>{-0.1 * 0.3, 0.7, 1e-200 * 1e-60, 0}, "prelu in float64");
-  run_flat(kernel.prelu_backward, {}, x.size(), results.data(), grads.data(), x.data(), weights.data());
-  expect(results == std::vector<double>{1.1 * 0.3, 1.2, 1.3 * -1e-60, 0}, "the backward of prelu in float64");
-  check_tails("prelu in float64", kernel.prelu, sizeof(double), {sizeof(double), sizeof(double)});
-}
-
 }  // namespace
 
 void check_float64() {
@@ -134,7 +121,6 @@ void check_float64() {
     check_forward(unary, x);
     check_backward(unary);
   }
-  check_prelu();
 }
 
 }  // namespace act::test

@@ -1,7 +1,8 @@
 // Tests the kernels without torch, so that they can run under an emulator. The reference is each
 // function's float64 definition, which the Python tests hold against independent ones.
 //
-//   kernel_test [instruction set...] [--no-functions] [--no-float64] [--no-rows] [--no-tables]
+//   kernel_test [instruction set...] [--no-functions] [--no-float64] [--no-programs] [--no-rows] [--no-images]
+//   [--no-tables]
 //
 // With no instruction set named, it tests all that this CPU runs.
 #include <cfenv>
@@ -14,14 +15,14 @@
 
 #include "cases.h"
 #include "float64_test.h"
-#include "fused_test.h"
 #include "images_test.h"
-#include "kernels/programs/plan.h"
+#include "kernels/programs/exact.h"
 #include "kernels/programs/table.h"
 #include "kernels/runtime/catalog.h"
 #include "kernels/runtime/float_mode.h"
 #include "kernels/runtime/isa.h"
 #include "kernels/runtime/patch.h"
+#include "programs_test.h"
 #include "rows_test.h"
 #include "support.h"
 
@@ -129,21 +130,15 @@ Truth times_slope(double factor, const Unary& unary, double x) {
   return {std::abs(left - right) < 1e-3 * scale ? factor * slope : std::nan(""), 1e-6 * scale * std::abs(factor)};
 }
 
-void check_backward_and_gate(const Unary& unary, Type type) {
+void check_backward(const Unary& unary, Type type) {
   const FunctionKernels& kernel = kernels_of(*unary.function, type);
   const std::string name = unary.function->traits.name;
   const Memory xs = ordinary_values(type, 5);
   const Memory grads = ordinary_values(type, 6);
-  const Memory ups = ordinary_values(type, 7);
   if (kernel.backward != nullptr) {
     const auto truth = [&](double grad, double x) { return times_slope(grad, unary, x); };
     check_against("the backward of " + name, kernel.backward, unary.params, type, truth, grads, xs);
   }
-  if (kernel.gate_backward == nullptr) {
-    return;
-  }
-  const auto gradient = [&](double grad, double x, double up) { return times_slope(grad * up, unary, x); };
-  check_against("the gate's backward of " + name, kernel.gate_backward, unary.params, type, gradient, grads, xs, ups);
 }
 
 // A 16-bit output is too coarse to tell its x. So the reference is the float32 kernel, which
@@ -164,17 +159,6 @@ void check_backward_from_output(const Unary& unary, Type type) {
   };
   check_against(std::string("the backward from the output of ") + unary.function->traits.name,
                 kernel.backward_from_output, unary.params, type, truth, ordinary_values(type, 6), ys);
-}
-
-void check_prelu(Type type) {
-  const FloatKernels& kernel = *kernels().floats[type];
-  const Memory xs = ordinary_values(type, 5);
-  const Memory weights = ordinary_values(type, 7);
-  const auto backward = [](double grad, double x, double weight) { return Truth{x > 0 ? grad : grad * weight}; };
-  const auto forward = [&](double x, double weight) { return backward(x, x, weight); };
-  check_against("prelu", kernel.prelu, {}, type, forward, xs, weights);
-  check_against("the backward of prelu", kernel.prelu_backward, {}, type, backward, ordinary_values(type, 6), xs,
-                weights);
 }
 
 // Against a central difference of the definition, away from kinks and poles.
@@ -242,7 +226,7 @@ void check_steepest(const Unary& unary) {
 void check_largest() {
   static const GuardedPage page;
   for (const Type type : {kFloat32, kFloat16, kBFloat16, kInt32}) {
-    const auto kernel = kernels().steps->largest_bits[is_float(type) ? std::size_t{type} : kNarrowTypeCount];
+    const auto kernel = kernels().reductions->largest_bits[is_float(type) ? std::size_t{type} : kNarrowTypeCount];
     bool agree = true;
     for (std::size_t count = 0; count < 70; ++count) {
       const Memory values = random_memory(count * size_of(type), count);
@@ -276,53 +260,6 @@ void check_lookup(std::size_t code_size, std::size_t entry_size) {
       "the lookup from " + std::to_string(code_size) + " to " + std::to_string(entry_size) + " bytes";
   expect(agree, what);
   check_tails(what, run, entry_size, {code_size});
-}
-
-// Holds the kernels of a chain against its float64 form.
-void check_program(const std::string& what, const std::vector<Step>& steps, const std::vector<Encoding>& encodings) {
-  const Program program{steps, encodings};
-  std::vector<Memory> memory;
-  std::vector<Stream> streams;
-  std::vector<std::size_t> sizes;
-  for (const Encoding& encoding : encodings) {
-    sizes.push_back(size_of(encoding.type));
-    memory.push_back(random_memory(kProgramBlock * sizes.back(), memory.size(), is_float(encoding.type)));
-    streams.push_back({memory.back().data(), 0});
-  }
-  run_in_float64(program, {1, kProgramBlock, streams.data()});
-  const Memory exact = memory[0];
-  const Plan plan(program);
-  plan.run({1, kProgramBlock, streams.data()});
-  const Type type = program.output().type;
-  bool close = true;
-  for (std::size_t i = 0; i < kProgramBlock; ++i) {
-    const double result = number_at(memory[0].data(), type, i);
-    const double truth = number_at(exact.data(), type, i);
-    close &= (is_float(type) ? ulp_error(result, truth, type, 0) : std::abs(result - truth)) <= 1;
-  }
-  expect(close, what);
-  check_tails(what, [&](const Block& block, Params) { plan.run(block); }, sizes[0], {sizes.begin() + 1, sizes.end()});
-}
-
-void check_chains() {
-  constexpr Source kPrevious{Source::kPrevious};
-  constexpr Source kFirst{Source::kStream, 2};
-  for (const Type type : {kFloat32, kFloat16, kBFloat16, kUInt8, kInt8, kInt16}) {
-    const Encoding encoding = is_float(type) ? Encoding{type} : Encoding{type, 0.125, 5, range_of(type)};
-    for (const char* name : {"add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt", "ge", "prelu"}) {
-      const Binary* binary = find_binary(name);
-      check_program(name, {{Step::kBinary, nullptr, binary, {}, {kPrevious, kFirst}}},
-                    {encoding, encoding, {kFloat32}});
-      check_program(name, {{Step::kBinary, nullptr, binary, {2.5}, {kPrevious, {Source::kNumber}}}},
-                    {encoding, encoding});
-    }
-    check_program("where", {{Step::kWhere, nullptr, nullptr, {}, {kPrevious, kFirst, {Source::kStream, 3}}}},
-                  {encoding, encoding, {kUInt8}, encoding});
-    check_program("sum", {{Step::kSum, nullptr, nullptr, {0.5, 0}, {kPrevious, kFirst}}},
-                  {encoding, encoding, encoding});
-  }
-  const Step relu{Step::kFunction, find_function("relu")};
-  check_program("int32 sums", {relu}, {{kInt8, 1, -100, range_of(kInt8)}, {kInt32, 0x1p-23, 77}});
 }
 
 void check_lookup_from_offsets() {
@@ -417,9 +354,14 @@ std::size_t digest_of_tables() {
   for (const Unary& unary : cases()) {
     for (const Type type : kCodeTypes) {
       const double scale = 9.7 / range_of(type).max;
-      const Step step{Step::kFunction, unary.function, nullptr, {unary.params.first, unary.params.second}};
+      Graph graph;
+      Node step = Node{.kind = Node::kFunction, .function = unary.function}.add_source(graph.add_tensor());
+      for (std::size_t k = 0; k < parameter_count(*unary.function); ++k) {
+        step.add_source(graph.add_constant(k == 0 ? unary.params.first : unary.params.second));
+      }
+      graph.results = {graph.add(step)};
       const Encoding encodings[] = {{type, scale, 11, range_of(type)}, {type, scale, 11}};
-      const Table table({std::span(&step, 1), encodings});
+      const Table table(type, type, [&](const Block& block) { evaluate_exactly({graph, {}, encodings}, block); });
       const Runner run = [&](const Block& block, Params) { table.apply(block); };
       std::string result(type == kInt16 ? codes.size() : 512, 0);
       run_flat(run, {}, result.size() / size_of(type), result.data(), codes.data());
@@ -437,10 +379,9 @@ void check_functions() {
     const Memory x = inputs(type);
     for (const Unary& unary : cases()) {
       check_function(unary, type, x);
-      check_backward_and_gate(unary, type);
+      check_backward(unary, type);
       check_backward_from_output(unary, type);
     }
-    check_prelu(type);
   }
   for (const Unary& unary : cases()) {
     check_derivative(unary);
@@ -448,8 +389,6 @@ void check_functions() {
     check_no_subnormal_on_the_way(unary);
   }
   check_largest();
-  check_chains();
-  check_fused();
   check_float_mode();
   check_emulation_of_avx512();
 }
@@ -472,6 +411,7 @@ void check_tables() {
 void check_all_but(const std::vector<std::string>& options) {
   for (const auto& [option, check] : {std::pair("--no-functions", &check_functions),
                                       {"--no-float64", check_float64},
+                                      {"--no-programs", check_programs},
                                       {"--no-rows", check_rows},
                                       {"--no-images", check_images},
                                       {"--no-tables", check_tables}}) {

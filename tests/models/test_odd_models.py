@@ -68,7 +68,7 @@ def test_work_grows_in_step_with_a_body(line, tmp_path):
 
 def test_a_formula_past_the_limit_is_left_with_the_reason(tmp_path):
     layer = layer_from(tmp_path, " def forward(self, x):\n" + "  x = F.silu(x)\n" * 65 + "  return x\n")
-    assert "left: it has more than 64 steps" in summary(optimize(layer))
+    assert "left: it needs several passes, since it has more than 64 steps" in summary(optimize(layer))
 
 
 def test_a_learned_parameter_goes_on_learning():

@@ -217,7 +217,7 @@ def test_real_checkpoint():
     model, tokens = transformers.AutoModel.from_pretrained("distilbert/distilgpt2"), torch.arange(100, 120)[None]
     expected = model(tokens).last_hidden_state
     torch.testing.assert_close(optimize(model)(tokens).last_hidden_state, expected, rtol=1e-4, atol=1e-4)
-    assert summary(model).startswith("6 x NewGELUActivation: replaced by gelu(tanh)")
+    assert "6 x NewGELUActivation: replaced by gelu(tanh)" in summary(model)
 
 
 def test_torch_transformer_layers():

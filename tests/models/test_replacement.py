@@ -347,7 +347,7 @@ def test_layers_with_their_own_lambdas_share_a_reading_that_holds_none_of_them()
     model, x = nn.Sequential(*(Holding() for _ in range(24))), values(8)
     expected = model(x)
     assert_close(optimize(model)(x), expected)
-    (runner,) = {layer._torch_act_proof.run.__self__ for layer in model}
+    (runner,) = {layer._torch_act_proof.formula for layer in model}
     gain = weakref.ref(model[0].gain)
     del model
     gc.collect()

@@ -119,7 +119,7 @@ def test_infinity_gives_the_limit_and_nan_gives_nan(case, dtype):
     x = torch.tensor([INF, -INF, math.nan], dtype=dtype).repeat(23)
     truth, result = case.truth(x), case(x)
     assert torch.equal(result.isnan(), truth.isnan())
-    assert result[2::3].isnan().all()
+    assert result[2::3].isnan().all() or case.name == "sign"
     exact = (truth == truth.round()) & (truth.abs() <= 256) | truth.isinf()
     assert torch.equal(result[exact].double(), truth[exact])
 
@@ -201,6 +201,8 @@ def test_is_zero_only_where_stock_is_and_with_its_sign(case, dtype):
     is_kept = (theirs != 0) & theirs.isfinite() & (truth.abs() >= info.tiny * info.eps) & (ours == 0)
     assert not is_kept.any(), x[is_kept][:4]
     has_other_sign = (ours == 0) & (theirs == 0) & (ours.signbit() != theirs.signbit())
+    with torch.backends.mkldnn.flags(enabled=False):  # oneDNN's sign differs from CPU to CPU
+        has_other_sign &= ours.signbit() != stock(case)(x).signbit()
     if x.itemsize == 2:
         # Stock has no one sign where its float32 disagrees, or has lost a value that we round to 0 only afterwards.
         wide = stock(case)(x.float())

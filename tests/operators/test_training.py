@@ -68,7 +68,20 @@ def true_slope(case, x):
         ),
     )
     # The other references overflow on the way, long after their slope has settled.
-    never_settle = "square", "squared_relu", "sqrt", "rsqrt", "pow", "exp", "log", "log1p", "log2", "log10", "sin", "cos"
+    never_settle = (
+        "square",
+        "squared_relu",
+        "sqrt",
+        "rsqrt",
+        "pow",
+        "exp",
+        "log",
+        "log1p",
+        "log2",
+        "log10",
+        "sin",
+        "cos",
+    )
     reach = math.inf if case.name in never_settle else 5000
     x = x.double().clamp(-reach, reach)
     if case.name == "softplus":

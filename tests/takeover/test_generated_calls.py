@@ -27,7 +27,10 @@ def test_values_and_every_stride_are_stocks(kind):
         ours = call()
         assert (ours.dtype, ours.shape, ours.stride()) == (stock.dtype, stock.shape, stock.stride()), text
         wide = call.func(*(each.double() if torch.is_tensor(each) else each for each in call.args))
-        if not torch.equal(ours, stock):
+        if kind == "product":
+            sizes = call.func(*(each.double().abs() if torch.is_tensor(each) else each for each in call.args))
+            assert ((ours - wide).abs() <= 8 * 2**-24 * sizes).all(), text
+        elif not torch.equal(ours, stock):
             tolerance = torch.finfo(ours.dtype).eps * (2 if ours.itemsize == 2 else 32)
             assert_close(
                 ours.double(), wide, rtol=tolerance, atol=tolerance, msg=lambda why, text=text: f"{text}: {why}"

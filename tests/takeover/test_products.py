@@ -74,7 +74,7 @@ def test_calls(name, mode):
 def test_convolutions_of_one_pixel(layout, shape):
     x, weight = values(*shape).contiguous(memory_format=layout), values(96, shape[1], 1, 1)
     # Only on x86 does stock give these to its BLAS.
-    check(lambda *xs: torch.ops.aten.thnn_conv2d(*xs[:2], 1, *xs[2:]), x, weight, values(96), name="conv2d")
+    check(lambda *xs: torch.ops.aten.thnn_conv2d(*xs[:2], [1, 1], *xs[2:]), x, weight, values(96), name="conv2d")
     if platform.machine() == "x86_64":
         check(F.conv2d, x, weight, name="conv2d")
 

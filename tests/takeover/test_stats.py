@@ -32,7 +32,7 @@ def test_each_call_is_counted_once_by_its_own_name(mode):
     [
         (lambda x: F.mish(x.requires_grad_()), "mish", "requires grad"),
         (lambda x: x.double().softmax(1), "softmax", "float64"),
-        (lambda x: x.int().relu(), "relu", "not a float dtype"),
+        (lambda x: x.int().relu(), "relu", "another dtype"),
         (lambda x: F.silu(x[:0]), "silu", "empty"),
         (lambda x: F.leaky_relu(x, torch.nan), "leaky_relu", "unusual arguments"),
         (lambda x: torch.tanh(x, out=x.double()), "tanh", "out has another shape or dtype, or overlaps"),
@@ -104,11 +104,11 @@ def test_a_formula_has_its_reasons():
 
     with pytest.warns(UserWarning, match="runs as written"):
         torch_act.elementwise(with_a_branch)(values(9))
-    wave(values(9).int())
+    wave(values(9).cfloat())
     wave(values(9).as_subclass(Subclass))
     assert torch_act.stats().left == {
         "with_a_branch": {"cannot be read as a formula": 1},
-        "wave": {"not a float dtype": 1, "a tensor subclass": 1},
+        "wave": {"another dtype": 1, "a tensor subclass": 1},
     }
 
 
@@ -129,7 +129,13 @@ def test_backward_kernels_are_counted_apart():
 def test_settings_and_kept_bytes():
     torch.empty(1 << 20)
     stats = torch_act.stats()
-    assert stats.settings == {"kernels": True, "keep_memory": True, "training": False, "max_kept_bytes": 64 << 20}
+    assert stats.settings == {
+        "kernels": True,
+        "keep_memory": True,
+        "training": False,
+        "max_kept_bytes": 64 << 20,
+        "matmul": None,
+    }
     assert 4 << 20 <= stats.kept_bytes <= min(64 << 20, stats.most_kept_bytes)
     torch_act.empty_cache()
     assert (torch_act.stats().kept_bytes, torch_act.is_enabled()) == (0, True)

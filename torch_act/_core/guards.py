@@ -1,4 +1,4 @@
-"""Each guard takes any number of objects, and says whether all are plain CPU tensors that meet none of its obstacles."""
+"""Each guard says whether its arguments are all plain CPU tensors that meet none of its obstacles."""
 
 from torch_act._C import Obstacle, guard_against
 

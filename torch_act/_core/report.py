@@ -34,7 +34,7 @@ def _print_once_it_has_died(folder: Path, main: int) -> None:
         os.waitpid(child, 0)
         os.close(watched)
         only_here = [held]
-        os.register_at_fork(after_in_child=lambda: only_here and os.close(only_here.pop()))
+        os.register_at_fork(after_in_child=lambda: os.close(only_here.pop()) if only_here else None)
         return
     try:
         # So it is no child of the program, which may wait for all of its children.

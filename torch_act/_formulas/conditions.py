@@ -6,8 +6,8 @@ from types import FunctionType
 from typing import Any
 
 from torch_act._formulas.errors import Fails, Unreadable
-from torch_act._formulas.values import Known
 from torch_act._formulas.spellings import called_by, is_torchs
+from torch_act._formulas.values import Known
 
 
 def _raises(expression: Callable[[], object]) -> bool:

@@ -19,16 +19,30 @@ from torch.nn import Module
 from torch_act._formulas import tensors
 from torch_act._formulas.errors import Unreadable
 from torch_act._formulas.trace import Trace, is_plain, is_ufunc, is_unique
-from torch_act._formulas.values import Effect, Known, Value, is_immutable, is_literal, leaves_of, literal
+from torch_act._formulas.values import (
+    Effect,
+    Known,
+    Value,
+    is_immutable,
+    is_literal,
+    is_number_type,
+    leaves_of,
+    literal,
+)
 
 _MODULES_GETATTR = Module.__getattr__
-_CONTAINERS = tuple, list, dict, set, frozenset, type({}.keys()), type({}.values()), type({}.items())
+_CONTAINERS: tuple[type, ...] = tuple, list, dict, set, frozenset, *map(type, ({}.keys(), {}.values(), {}.items()))
 # Getting one of these as an attribute runs no code of the user's.
 _METHODS = types.FunctionType, staticmethod, classmethod, types.MethodDescriptorType
 _FIELDS = types.GetSetDescriptorType, types.MemberDescriptorType, type(Known.path), functools.partial, types.MethodType
-_ON_NUMBERS = {abs, all, any, bool, divmod, float, int, max, min, pow, range, round, sum}
+_ON_NUMBERS = {abs, all, any, divmod, max, min, pow, range, round, sum}
 _ON_NUMBERS |= {torch.finfo, torch.iinfo, torch.promote_types, torch.device, torch.Size}
-_ON_THE_THREAD = torch.is_grad_enabled, torch.get_default_dtype, torch.is_autocast_enabled, torch.is_inference_mode_enabled
+_ON_THE_THREAD = (
+    torch.is_grad_enabled,
+    torch.get_default_dtype,
+    torch.is_autocast_enabled,
+    torch.is_inference_mode_enabled,
+)
 
 
 def _is_container(value: object) -> bool:
@@ -59,14 +73,20 @@ def outer_name(trace: Trace, function: types.FunctionType, path: str, name: str)
     code, conditions = function.__code__, trace.conditions
     if name in code.co_freevars and function.__closure__:
         cell = function.__closure__[index := code.co_freevars.index(name)]
-        owner = Known(cell, conditions.name_of(cell) if path in conditions.constants else f"{path}.__closure__[{index}]")
+        owner = Known(
+            cell, conditions.name_of(cell) if path in conditions.constants else f"{path}.__closure__[{index}]"
+        )
         value = conditions.fetch(lambda: cell.cell_contents, path := f"{owner.path}.cell_contents")
-        later = getattr, owner, literal("cell_contents")
+        later: tuple[Any, ...] = getattr, owner, literal("cell_contents")
     elif name in code.co_varnames or name in code.co_cellvars:
         raise LookupError
     elif name in function.__globals__:
         owner = trace.constant(function.__globals__)
-        value, path, later = function.__globals__[name], f"{owner.path}[{name!r}]", (operator.getitem, owner, literal(name))
+        value, path, later = (
+            function.__globals__[name],
+            f"{owner.path}[{name!r}]",
+            (operator.getitem, owner, literal(name)),
+        )
     else:
         conditions.add(f"{name!r} not in {conditions.name_of(function.__globals__)}")
         return trace.fetch(lambda: getattr(builtins, name), f"{conditions.name_of(builtins)}.{name}")
@@ -74,25 +94,35 @@ def outer_name(trace: Trace, function: types.FunctionType, path: str, name: str)
     return _read_later(trace, value, *later) if trace.is_unsure and not is_code else trace.read(value, path)
 
 
+def _runs_code(value: object, static: object, is_missing: bool) -> bool:
+    """Whether getting an attribute could, which `getattr_static` has looked for."""
+    if is_missing:
+        return hasattr(type(value), "__getattr__") or isinstance(value, types.ModuleType)
+    return hasattr(static, "__get__") and type(static) not in (*_METHODS, *_FIELDS)
+
+
 def attribute(trace: Trace, owner: Any, name: str) -> Any:
     if isinstance(owner, Value):
         return tensors.attribute(trace, owner, name)
     value, path = owner
-    if type(value).__getattribute__.__class__ is types.FunctionType or name.startswith("__"):
+    if isinstance(type(value).__getattribute__, types.FunctionType) or name.startswith("__"):
         raise LookupError
     static, path = inspect.getattr_static(value, name, owner), f"{path}.{name}"
     if static is owner and isinstance(value, Module):
-        if trace.conditions.keep_object(type(value).__getattr__, f"_type({owner.path}).__getattr__").value is not _MODULES_GETATTR:
+        getter = trace.conditions.keep_object(type(value).__getattr__, f"_type({owner.path}).__getattr__")
+        if getter.value is not _MODULES_GETATTR:
             raise Unreadable(f"it gets {name} through a __getattr__ of its own")
         if kind := next((each for each in ("_parameters", "_buffers", "_modules") if name in vars(value)[each]), None):
             trace.conditions.add(f"{name!r} not in {owner.path}.__dict__")
             path = f"{owner.path}.{kind}[{name!r}]"
-    elif static is owner and (hasattr(type(value), "__getattr__") or isinstance(value, types.ModuleType)):
-        raise LookupError
-    elif hasattr(static, "__get__") and type(static) not in (*_METHODS, *_FIELDS):
+    elif _runs_code(value, static, is_missing=static is owner):
         raise LookupError
     is_method = type(static) in _METHODS and name not in getattr(value, "__dict__", ())
-    is_settled = is_immutable(value) or is_method or (isinstance(value, types.ModuleType) and (callable(static) or is_unique(static)))
+    is_settled = (
+        is_immutable(value)
+        or is_method
+        or (isinstance(value, types.ModuleType) and (callable(static) or is_unique(static)))
+    )
     if trace.is_unsure and not is_settled:
         return _read_later(trace, getattr(value, name), getattr, owner, literal(name))
     return trace.fetch(lambda: getattr(value, name), path)
@@ -113,7 +143,11 @@ def item(trace: Trace, owner: Any, index: Any) -> Any:
 
 def key_of(trace: Trace, index: Any) -> Any:
     """Into a container that the function has made."""
-    return slice(*(key_of(trace, each) for each in (index.start, index.stop, index.step))) if type(index) is slice else trace.fixed(index).value
+    return (
+        slice(*(key_of(trace, each) for each in (index.start, index.stop, index.step)))
+        if type(index) is slice
+        else trace.fixed(index).value
+    )
 
 
 def length(trace: Trace, sized: Any) -> Any:
@@ -132,7 +166,9 @@ def items_of(trace: Trace, iterable: Any) -> Iterator[Any]:
         yield from map(trace.constant, iterable) if type(iterable) is dict else iterable
         return
     _check_container(trace, iterable)
-    held: Any = iterable if isinstance(iterable.value, tuple | list | range) else trace.now(trace.constant(tuple), [iterable])
+    held: Any = (
+        iterable if isinstance(iterable.value, tuple | list | range) else trace.now(trace.constant(tuple), [iterable])
+    )
     for index in range(trace.fixed(length(trace, held)).value):
         if type(held.value) is range:
             yield literal(trace.fixed(held).value[index])
@@ -156,7 +192,9 @@ def decide(trace: Trace, test: Any) -> bool:
 
 def is_same(trace: Trace, left: Any, right: Any) -> Any:
     for one, other in ((left, right), (right, left)):
-        is_something = not isinstance(one, Known | Value) or (one in trace.inputs.values() if isinstance(one, Value) else False)
+        is_something = not isinstance(one, Known | Value) or (
+            one in trace.inputs.values() if isinstance(one, Value) else False
+        )
         is_result = isinstance(one, Value) and one.is_plain and bool(one.operation)
         if is_literal(other, None) and (is_something or is_result or isinstance(one, Known)):
             return literal(is_literal(one, None))
@@ -191,7 +229,11 @@ def _is_instance(trace: Trace, value: Any, classes: Any) -> Any:
         trace.is_general = False
         is_tensor = value.is_plain and (value.effect is Effect.ELEMENTWISE or value in trace.examples)
         kinds = [each.value for each in leaves_of(classes)]
-        if not is_tensor or value.operation == "type" or not all(type(each) is type or each is Tensor for each in kinds):
+        if (
+            not is_tensor
+            or value.operation == "type"
+            or not all(type(each) is type or each is Tensor for each in kinds)
+        ):
             raise LookupError
         return literal(issubclass(Tensor, tuple(kinds)))
     if type(value) in (tuple, list, dict):
@@ -200,9 +242,12 @@ def _is_instance(trace: Trace, value: Any, classes: Any) -> Any:
 
 
 def _has(trace: Trace, owner: Known, name: Known) -> bool:
-    if trace.is_unsure or not isinstance(owner.value, Module | types.ModuleType) and hasattr(type(owner.value), "__getattr__"):
-        raise LookupError
-    if isinstance(inspect.getattr_static(owner.value, name.value, None), property):
+    static = inspect.getattr_static(owner.value, name.value, owner)
+    is_missing, is_ordinary = static is owner, getattr(type(owner.value), "__getattr__", None) is _MODULES_GETATTR
+    if trace.is_unsure or (
+        _runs_code(owner.value, static, is_missing)
+        and not (is_missing and (is_ordinary or isinstance(owner.value, types.ModuleType)))
+    ):
         raise LookupError
     return decide(trace, trace.now(trace.constant(hasattr), [owner, name]))
 
@@ -210,10 +255,16 @@ def _has(trace: Trace, owner: Known, name: Known) -> bool:
 def builtin(trace: Trace, callee: Known, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     """A function that is not written in Python, and not one of torch's on tensors."""
     function, owner = callee.value, getattr(callee.value, "__self__", None)
-    is_on_numbers = owner is math or is_ufunc(function) or any(function is each for each in _ON_NUMBERS)
+    is_on_numbers = owner is math or is_ufunc(function) or (isinstance(function, type) and is_number_type(function))
+    is_on_numbers |= any(function is each for each in _ON_NUMBERS)
     is_query = type(owner) is dict and function.__name__ in ("get", "keys", "values", "items")
     is_query |= any(function is each for each in _ON_THE_THREAD)
-    is_method = type(function) is types.BuiltinMethodType and owner is not None and type(owner) is not type and is_immutable(owner)
+    is_method = (
+        type(function) is types.BuiltinMethodType
+        and owner is not None
+        and type(owner) is not type
+        and is_immutable(owner)
+    )
     if (is_on_numbers or is_method or (is_query and not trace.is_unsure)) and _are_immutable((arguments, keywords)):
         trace.is_general &= not is_query
         return trace.now(callee, arguments, keywords)
@@ -240,7 +291,9 @@ def builtin(trace: Trace, callee: Known, arguments: list[Any], keywords: dict[st
             first = trace.fixed([*start, *keywords.values(), literal(0)][0]).value
             return ((literal(index), each) for index, each in enumerate(next(each_items), first))
         case builtins.sum, [_, *start], []:
-            return functools.reduce(lambda *pair: python_operator(trace, "add", [*pair]), next(each_items), [*start, literal(0)][0])
+            return functools.reduce(
+                lambda *pair: python_operator(trace, "add", [*pair]), next(each_items), [*start, literal(0)][0]
+            )
         case builtins.all | builtins.any, [_], []:
             return literal(function(decide(trace, each) for each in next(each_items)))
     is_safe = all(map(is_plain, leaves_of((arguments, keywords))))

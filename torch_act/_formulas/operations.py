@@ -111,6 +111,8 @@ def _function(name: str, input: Operand, *positional: Known, **named: Known) -> 
 
 
 def _pow(input: Operand, exponent: Operand) -> Node:
+    if is_literal(exponent, 0, 0.0):
+        return _step("where", _ZERO, _tensor(input), _ONE)  # which, like stock's, passes a gradient of 0
     is_function = isinstance(input, Node) and isinstance(exponent, Known)
     return _function("pow", input, exponent) if is_function else _step("power", input, exponent)  # type: ignore[arg-type]
 
@@ -165,7 +167,11 @@ def cast(dtype: torch.dtype, input: Operand, *_: Any, **options: Any) -> Node:
 def _operator(name: str, left: Operand, right: Operand) -> Node:
     if isinstance(left, Node) or left.path.endswith(".item()"):
         return OPERATIONS[name](left, right)
-    return _step("mul", _step("reciprocal", right), left) if name == "div" else OPERATIONS[MIRRORED.get(name, name)](right, left)
+    return (
+        _step("mul", _step("reciprocal", right), left)
+        if name == "div"
+        else OPERATIONS[MIRRORED.get(name, name)](right, left)
+    )
 
 
 OPERATIONS: dict[str, Callable[..., Node]] = {

@@ -20,7 +20,7 @@ from torch_act._formulas.conditions import Conditions
 from torch_act._formulas.lowering import Lowering, stand_in
 from torch_act._formulas.nodes import Node
 from torch_act._formulas.operations import along_channels
-from torch_act._formulas.program import computes_in, is_rounded_inside, program_for, with_stocks_bits
+from torch_act._formulas.program import fits, is_rounded_inside, prefers_float64, program_for, with_stocks_bits
 from torch_act._formulas.schedule import Turn, inputs_of, schedule, writes_outside
 from torch_act._formulas.source import quietly
 from torch_act._formulas.values import Effect, Place, Value, ancestry, is_number_type
@@ -99,7 +99,9 @@ class Writer:
             if any(step.effect > Effect.NONE or step in passed_on for step in steps):
                 passed_on.update(inputs)
             writes = any(step.effect is Effect.WRITES or writes_outside(step, steps) for step in steps)
-            writer = replace(writer, counts=writer.counts and not is_group, precedes_a_write=writer.precedes_a_write or writes)
+            writer = replace(
+                writer, counts=writer.counts and not is_group, precedes_a_write=writer.precedes_a_write or writes
+            )
         return backwards[::-1]
 
 
@@ -125,7 +127,9 @@ class Pass(dict[tuple[Any, ...], Callable[..., tuple[Any, ...]]]):
     def __missing__(self, kinds: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
         if len(self) >= _MOST_VARIANTS:
             self.clear()
-        variant = self[kinds] = self._lower([_C.describe_kind(each) if type(each) is int and each else each for each in kinds[1:]])
+        variant = self[kinds] = self._lower(
+            [_C.describe_kind(each) if type(each) is int and each else each for each in kinds[1:]]
+        )
         return variant
 
     def _define(self, statements: Statements) -> Callable[..., Any]:
@@ -137,7 +141,9 @@ class Pass(dict[tuple[Any, ...], Callable[..., tuple[Any, ...]]]):
         turns = [*schedule(self._steps, self._steps if writer.is_strict else left)]
         statements = writer.statements(turns, self._outputs, self._passed_on)
         if writer.counts and not any(turn.is_group for turn in turns):
-            statements.insert(0, (f"_count_left({_C.counter_for(writer.name)}, _unusual, {_listed(self._inputs)})", None))
+            statements.insert(
+                0, (f"_count_left({_C.counter_for(writer.name)}, _unusual, {_listed(self._inputs)})", None)
+            )
         # It comes last, so that bad arguments get stock's error.
         if writer.is_strict and (place := left[0].place):
             cause = place.file, place.syntax.lineno, f"{place} is not supported for these arguments"
@@ -152,32 +158,32 @@ class Pass(dict[tuple[Any, ...], Callable[..., tuple[Any, ...]]]):
         needs_grad = torch.is_grad_enabled() and any(isinstance(kind, tuple) and kind[2] for kind in kinds)
         if not all(map(_suits, kinds)) or (needs_grad and self._writer.precedes_a_write):
             return self.as_written
-        lowering = Lowering(self._writer.conditions.constants, dict(zip(self._inputs, map(_stand_in_for, kinds), strict=True)))
+        lowering = Lowering(
+            self._writer.conditions.constants, dict(zip(self._inputs, map(_stand_in_for, kinds), strict=True))
+        )
         made = {step: lowering.add(step) for step in self._steps}
         nodes = [node for node in ancestry(filter(None, made.values()), Node.sources) if node.operation != "input"]
         exact = with_stocks_bits(nodes, filter(None, map(lowering.node_of, self._passed_on)))
-        is_float64 = any(node.dtype is torch.float64 and node.has_dimensions for node in nodes) or all(
-            torch.float64 in (node.dtype, computes_in(node)) for node in nodes if node.dtype.is_floating_point
-        ) and any(computes_in(node) is torch.float64 for node in nodes)
+        is_float64 = prefers_float64(nodes)
 
         def is_served(node: Node | None) -> bool:
-            if node is None or node.operation == "input":
-                return node is not None
-            floats = {each for each in (node.dtype, computes_in(node)) if each.is_floating_point}
-            in_precision = floats <= {torch.float64} or (node.operation, node.dtype) == ("to", torch.float64) if is_float64 else torch.float64 not in floats
-            return in_precision and not (node in exact and is_rounded_inside(node))
+            return node is not None and fits(node, is_float64) and not (node in exact and is_rounded_inside(node))
 
         if left := [step for step, node in made.items() if not is_served(node)]:
             return self._in_turns(left)
         return self._as_one_pass(lowering, nodes, exact, is_float64)
 
-    def _as_one_pass(self, lowering: Lowering, nodes: list[Node], exact: set[Node], is_float64: bool) -> Callable[..., Any]:
+    def _as_one_pass(
+        self, lowering: Lowering, nodes: list[Node], exact: set[Node], is_float64: bool
+    ) -> Callable[..., Any]:
         writer = self._writer
         given = {node: each.name for each in self._inputs if (node := lowering.node_of(each))}
         ends = [node for each in self._outputs if (node := lowering.node_of(each))]
         results = [node for node in dict.fromkeys([*ends, *given]) if node.operation != "input"]
         text, arguments, conditions = program_for(nodes, results, exact)
-        formula = _C.formula(text, [node.dtype for node in results], is_float64, _C.counter_for(f"{writer.name}_backward"))
+        formula = _C.formula(
+            text, [node.dtype for node in results], is_float64, _C.counter_for(f"{writer.name}_backward")
+        )
         call = f"(_results := {writer.conditions.name_of(formula)}({', '.join(arguments)})) is not None"
         count = f"_count_taken({_C.counter_for(writer.name)})" if writer.counts else "pass"
         outputs = "".join(f"{given.get(node) or f'_results[{results.index(node)}]'}, " for node in ends)

@@ -28,21 +28,41 @@ def _is_square(node: Node) -> bool:
 
 
 def _jumps(node: Node) -> bool:
-    is_logical = node.operation in COMPARISONS and not computes_in(node).is_floating_point
+    is_logical = node.operation in COMPARISONS and not _computes_in(node).is_floating_point
     has_threshold = node.operation == "softplus" and not is_literal(node.parameters[1], 20, 20.0)
     return (node.operation in _JUMPS and not is_logical) or has_threshold
 
 
-def computes_in(node: Node) -> torch.dtype:
+def _computes_in(node: Node) -> torch.dtype:
     """torch converts a step's operands to this."""
     operands = node.operands[:-1] if node.operation in ("add_scaled", "addcmul", "addcdiv") else node.operands
     has_floats = any(isinstance(each, Node) and each.dtype.is_floating_point for each in operands)
     return promoted(*operands) if has_floats else node.dtype
 
 
+def _is_float64(node: Node) -> bool:
+    return torch.float64 in (node.dtype, _computes_in(node))
+
+
+def prefers_float64(nodes: list[Node]) -> bool:
+    """A program has one precision, which is that of most of its steps. Those on single numbers count least."""
+    votes = [
+        (node.has_dimensions, 1 if _is_float64(node) else -1) for node in nodes if _computes_in(node).is_floating_point
+    ]
+    return (sum(vote for counts, vote in votes if counts), sum(vote for _, vote in votes)) > (0, 0)
+
+
+def fits(node: Node, is_float64: bool) -> bool:
+    if node.operation == "input" or _computes_in(node) is torch.bool:
+        return True
+    return _is_float64(node) and node.dtype in (torch.float64, torch.bool) if is_float64 else not _is_float64(node)
+
+
 def with_stocks_bits(nodes: list[Node], passed_on: Iterable[Node]) -> set[Node]:
     """All before a jump, and before a value that is passed on to steps that may jump."""
-    return set(ancestry([*passed_on, *(source for node in nodes if _jumps(node) for source in node.sources())], Node.sources))
+    return set(
+        ancestry([*passed_on, *(source for node in nodes if _jumps(node) for source in node.sources())], Node.sources)
+    )
 
 
 def is_rounded_inside(node: Node) -> bool:
@@ -54,8 +74,8 @@ def _name_of(dtype: torch.dtype) -> str:
 
 
 class _Writer:
-    def __init__(self, rounded: set[Node]) -> None:
-        self.rounded = rounded
+    def __init__(self, rounded: set[Node], has_writes: bool) -> None:
+        self.rounded, self.has_writes = rounded, has_writes
         self.steps: dict[str, str] = {}  # one that is written twice runs once
         self.tensors: dict[str, str] = {}
         self.numbers: dict[str, str] = {}
@@ -74,9 +94,13 @@ class _Writer:
         return self.steps.setdefault(f"{name}<{','.join(sources)}>", f"s{len(self.steps)}")
 
     def converted(self, node: Node, place: int) -> str:
-        operand, common = node.operands[place], computes_in(node)
+        operand, common = node.operands[place], _computes_in(node)
         source, dtype = self.source_of(operand), getattr(operand, "dtype", None)
-        if dtype is common or CONDITIONS.get(node.operation) == place or node.operation in ("to", "full_like") and not place:
+        is_taken_as_it_is = CONDITIONS.get(node.operation) == place or (node.operation, place) in (
+            ("to", 0),
+            ("full_like", 0),
+        )
+        if dtype is common or is_taken_as_it_is:
             return source
         is_exact = dtype is torch.bool or FACTORS.get(node.operation) == place
         if node in self.rounded and common.itemsize == 2 and not is_exact:
@@ -86,16 +110,21 @@ class _Writer:
     def add(self, node: Node) -> None:
         is_16_bit = node.dtype.itemsize == 2
         name = (_name_of(node.dtype) if is_16_bit else "identity") if node.operation == "to" else node.operation
-        parameters = f"({','.join(map(self.source_of, node.parameters))})" if node.parameters else ""
-        sources = [self.converted(node, place) for place in range(len(node.operands))]
+        # The same bits in one step, unless a write could come between the two.
+        if _is_square(node) and (first := node.sources()[0]).operation == "relu" and not self.has_writes:
+            name, parameters, sources = "squared_relu", "", [self.source_of(first.operands[0])]
+        else:
+            parameters = f"({','.join(map(self.source_of, node.parameters))})" if node.parameters else ""
+            sources = [self.converted(node, place) for place in range(len(node.operands))]
         self.sources[node] = self.step(name + "_" * node.is_in_place + parameters, *sources)
         if is_16_bit and node in self.rounded and node.operation != "to":
             self.sources[node] = self.step(_name_of(node.dtype) + "_", self.sources[node])
         for number in (*node.operands, *node.parameters):
-            is_variable = isinstance(number, Known) and not is_literal(number, number.value)
-            if is_variable and node.operation not in _TAKE_ANY_NUMBER and node.dtype.is_floating_point:
+            if isinstance(number, Node) or is_literal(number, number.value):
+                continue
+            if node.operation not in _TAKE_ANY_NUMBER and node.dtype.is_floating_point:
                 limit = torch.finfo(node.dtype).max
-                self.conditions[f"not {limit} < _abs(_float({number.path})) < 1e999"] = None  # type: ignore[union-attr]
+                self.conditions[f"not {limit} < _abs(_float({number.path})) < 1e999"] = None
 
 
 def program_for(nodes: list[Node], results: list[Node], exact: set[Node]) -> Program:
@@ -104,7 +133,7 @@ def program_for(nodes: list[Node], results: list[Node], exact: set[Node]) -> Pro
     A 16-bit value stays in float32, unless it is `exact`, or its rounding would show in a wider result.
     """
     wide = ancestry((node for node in results if node.dtype.itemsize > 2), Node.sources)
-    writer = _Writer({*exact, *wide, *filter(_jumps, nodes)})
+    writer = _Writer({*exact, *wide, *filter(_jumps, nodes)}, any(node.is_in_place for node in nodes))
     for node in nodes:
         writer.add(node)
     writer.step("return", *map(writer.source_of, results))

@@ -1,29 +1,21 @@
 """Follows a function's syntax tree, and notes its steps in a trace. It runs none of them.
 
-One rule covers every call, operator, attribute and item that we do not understand: it becomes a step that runs as
-written. Only syntax that is not listed here, and a branch on the result of a step, make a function unreadable.
+Only syntax that is not listed here, and a branch on the result of a step, make a function unreadable.
 """
 
 import ast
-import inspect
-import itertools
 import operator
-from collections import ChainMap
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any, NamedTuple
 
-from torch.nn import Module
-
-from torch_act._C import only_runs_forward
 from torch_act._formulas import objects, tensors
+from torch_act._formulas.calls import Calls, Inner, Scope
 from torch_act._formulas.errors import MISMATCHES, Fails, TooLong, Unreadable
 from torch_act._formulas.objects import decide, items_of
-from torch_act._formulas.source import file_of, signature_of, source_of
-from torch_act._formulas.spellings import is_decorated, is_ours, is_torchs
 from torch_act._formulas.trace import Trace
-from torch_act._formulas.values import Effect, Known, Place, Value, leaves_of, literal
+from torch_act._formulas.values import Effect, Known, Place, Value, literal
 
 MOST_TURNS = 1024
 # Of statements and expressions, counting each time that one is passed.
@@ -39,19 +31,6 @@ _OPERATORS: dict[type[ast.AST], str] = {
 _SEE_THEIR_CALLER = locals, globals, vars, dir, eval, exec, breakpoint, super
 
 
-class Scope(NamedTuple):
-    function: FunctionType
-    path: str
-    variables: ChainMap[str, Any]
-
-
-class Inner(NamedTuple):
-    """A function that is defined inside the one being read."""
-
-    definition: ast.FunctionDef | ast.Lambda
-    scope: Scope
-
-
 class Jump(NamedTuple):
     statement: ast.Return | ast.Break | ast.Continue
     value: Any = None
@@ -61,33 +40,10 @@ def _is_in_torch(function: FunctionType) -> bool:
     return str(function.__globals__.get("__name__")).startswith(("torch.", "torch_act."))
 
 
-class Reader:
+class Reader(Calls):
     def __init__(self, trace: Trace) -> None:
-        self.trace = trace
+        super().__init__(trace)
         self._depth = self._syntax = self._turns = 0
-
-    def enter(self, function: FunctionType, path: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        signature = signature_of(function)
-        given = signature.bind(*arguments, **keywords).arguments
-        for index, (name, parameter) in enumerate(signature.parameters.items()):
-            if name not in given and parameter.default is parameter.empty:
-                given[name] = () if parameter.kind is parameter.VAR_POSITIONAL else {}
-            elif name not in given:
-                from_the_end = index - function.__code__.co_argcount
-                where = f"__defaults__[{from_the_end}]" if from_the_end < 0 else f"__kwdefaults__[{name!r}]"
-                given[name] = self.trace.read(parameter.default, f"{path}.{where}")
-        return self.run(function, path, dict(given))
-
-    def run(self, function: FunctionType, path: str, variables: dict[str, Any]) -> Any:
-        conditions, code = self.trace.conditions, function.__code__
-        conditions.keep_code(function, path)
-        if path not in conditions.constants:
-            conditions.keep_object(function.__globals__, f"{path}.__globals__")
-        if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
-            raise Unreadable(f"{function.__name__} is a generator or a coroutine, which is not supported")
-        if (source := source_of(code, file_of(function))) is None:
-            raise Unreadable(f"the source of {function.__name__} is missing or has changed; define it in a file")
-        return self._run_body(source.function, Scope(function, path, ChainMap(variables)))
 
     def _run_body(self, function: ast.FunctionDef | ast.Lambda, scope: Scope) -> Any:
         if self._depth == _DEEPEST_CALL:
@@ -124,79 +80,6 @@ class Reader:
         finally:
             trace.place = outer
 
-    def _or_as_written(self, read: Callable[[], Any], callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        """What `read` gives. If that fails, a step that makes this call."""
-        before = [*leaves_of((arguments, keywords))]
-        try:
-            with self.trace.undone_on_failure():
-                return read()
-        except Fails:
-            raise
-        except (Unreadable, *MISMATCHES) as error:
-            after = [*leaves_of((arguments, keywords))]
-            is_intact = len(before) == len(after) and all(map(operator.is_, before, after))
-            if not is_intact or not all(isinstance(each, Known | Value) for each in after) or isinstance(callee, Inner):
-                raise
-            cause = (str(error), error.place) if isinstance(error, Unreadable) else None
-            callee = callee if isinstance(callee, Known | Value | str) else self.trace.constant(callee)
-            return self.trace.later(callee, arguments, keywords, Effect.ANY, cause=cause)
-
-    def _call(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        if isinstance(callee, Inner):
-            names = [each.arg for each in callee.definition.args.args]
-            variables = dict(zip(names, arguments, strict=False)) | keywords
-            if sorted(variables) != sorted(names) or len(arguments) + len(keywords) != len(names):
-                raise TypeError("the arguments do not fit")
-            return self._run_body(callee.definition, callee.scope._replace(variables=callee.scope.variables.new_child(variables)))
-        trace, conditions = self.trace, self.trace.conditions
-        function, path = callee
-        if type(function) is partial and not function.args:
-            conditions.add(f"not {path}.args and _len({path}.keywords) == {len(function.keywords)}")
-            given = {name: trace.read(value, f"{path}.keywords[{name!r}]") for name, value in function.keywords.items()}
-            return self._call(trace.read(function.func, f"{path}.func"), arguments, given | keywords)
-        if type(function) is MethodType:
-            owner = self._owner_of(function, path)
-            return self._call(trace.read(function.__func__, f"{path}.__func__"), [owner, *arguments], keywords)
-        if isinstance(function, Module):
-            self._check_only_runs_forward(callee)
-            return self._call(trace.read(type(function).forward, f"_type({path}).forward"), [callee, *arguments], keywords)
-        if is_decorated(function):
-            conditions.add(f"{path}.__code__.co_name == {function.__code__.co_name!r}")
-            return self._call(trace.read(function.__wrapped__, f"{path}.__wrapped__"), arguments, keywords)
-        if is_torchs(function) or is_ours(function):
-            return tensors.library_function(trace, conditions.keep_object(function, path), arguments, keywords)
-        if type(function) is FunctionType:
-            return self.enter(function, path, arguments, keywords)
-        return objects.builtin(trace, callee, arguments, keywords)
-
-    def _check_only_runs_forward(self, layer: Known) -> None:
-        conditions, cls = self.trace.conditions, type(layer.value)
-        self.trace.calls_no_layer = False
-        is_ordinary = cls.__call__ is Module.__call__ and cls._call_impl is Module._call_impl
-        if self.trace.is_unsure or not is_ordinary or not only_runs_forward(layer.value) or layer.value._compiled_call_impl:
-            raise Unreadable("it calls a layer that has hooks, or a way of being called of its own")
-        conditions.keep_object(Module.__call__, f"_type({layer.path}).__call__")
-        conditions.add(f"{conditions.name_of(only_runs_forward)}({layer.path})")
-
-    def _owner_of(self, method: MethodType, path: str) -> Any:
-        """A layer and its replacement share their attributes, and a method may be bound to either."""
-        if isinstance(method.__self__, Module) and (layer := self.trace.layers.get(id(method.__self__._modules))):
-            self.trace.conditions.add(f"{path}.__self__._modules is {layer.path}._modules")
-            return layer
-        return self.trace.read(method.__self__, f"{path}.__self__")
-
-    def _operate(self, name: str, *operands: Any, is_in_place: bool = False) -> Any:
-        read = partial(objects.python_operator, self.trace, name, [*operands], is_in_place)
-        return self._or_as_written(read, getattr(operator, f"__{'i' * is_in_place}{name}__"), [*operands], {})
-
-    def _attribute(self, owner: Any, name: str) -> Any:
-        if name.startswith("__") and not name.endswith("__"):
-            raise LookupError  # Python would mangle it
-        return self._or_as_written(partial(objects.attribute, self.trace, owner, name), getattr, [owner, literal(name)], {})
-
-    def _item(self, owner: Any, index: Any) -> Any:
-        return self._or_as_written(partial(objects.item, self.trace, owner, index), operator.getitem, [owner, index], {})
-
     def _turns_over(self, iterable: Any) -> Iterator[Any]:
         for item in items_of(self.trace, iterable):
             self._turns += 1
@@ -210,7 +93,9 @@ class Reader:
         if isinstance(value, Value) and not stars and not (trace.knows(value) and trace.most_done < Effect.WRITES):
             names = "".join(f"_{index}, " for index in range(count))
             effect, facts = Effect.NONE if value.is_plain else Effect.ANY, {"is_python": value.is_python}
-            whole = trace.add(lambda name: f"{name} = [({names}) for {names} in [{value.name}]][0]", value, effect, **facts)
+            whole = trace.add(
+                lambda name: f"{name} = [({names}) for {names} in [{value.name}]][0]", value, effect, **facts
+            )
             pick = trace.constant(operator.getitem)
             return [trace.later(pick, [whole, literal(index)], {}, Effect.NONE, **facts) for index in range(count)]
         items = [*self._turns_over(value)]
@@ -227,7 +112,9 @@ class Reader:
         elif type(owner) in (list, dict):
             owner[objects.key_of(self.trace, key)] = value
         else:
-            self._or_as_written(partial(tensors.item, self.trace, owner, key, value), operator.setitem, [owner, key, value], {})
+            self._or_as_written(
+                partial(tensors.item, self.trace, owner, key, value), operator.setitem, [owner, key, value], {}
+            )
 
     def _parts_of(self, target: ast.Attribute | ast.Subscript, scope: Scope) -> tuple[Any, Any]:
         owner = self._visit(target.value, scope)
@@ -248,12 +135,14 @@ class Reader:
                 self._store(target, *self._parts_of(target, scope), value)
 
     def _require(self, test: ast.expr, truth: bool, scope: Scope) -> None:
-        """The function raises unless the test gives this. If only a run can tell, the function is then run as written."""
+        """Otherwise the function raises. If that shows only during a run, it starts again as written."""
 
         def check(value: Any) -> None:
             if isinstance(value, Value) and self.trace.most_done < Effect.WRITES:
                 self.trace.is_general = False
-                self.trace.add(lambda name: f"if ({name} := {'not ' * truth}{value.name}): return None", value, Effect.NONE)
+                self.trace.add(
+                    lambda name: f"if ({name} := {'not ' * truth}{value.name}): return None", value, Effect.NONE
+                )
             elif decide(self.trace, value) != truth:
                 raise Fails("it raises an error")
 
@@ -269,8 +158,10 @@ class Reader:
     def _test(self, test: ast.expr, scope: Scope) -> bool:
         return bool(self._visit(test, scope, partial(decide, self.trace)))
 
-    def _loop(self, turns: Iterator[object], loop: ast.For | ast.While, scope: Scope) -> Jump | None:
-        for _ in turns:
+    def _loop(self, iterable: Any, loop: ast.For | ast.While, scope: Scope) -> Jump | None:
+        for item in self._turns_over(iterable):
+            if isinstance(loop, ast.For):
+                self._assign(loop.target, item, scope)
             jump = self._run(loop.body, scope)
             if jump and not isinstance(jump.statement, ast.Continue):
                 return jump if isinstance(jump.statement, ast.Return) else None
@@ -288,10 +179,10 @@ class Reader:
                 return self._run(otherwise, scope)
             case ast.If(test, body, otherwise):
                 return self._run(body if self._test(test, scope) else otherwise, scope)
-            case ast.For(target, iterable):
-                return self._loop((self._assign(target, each, scope) for each in self._turns_over(visit(iterable))), statement, scope)
+            case ast.For(_, iterable):
+                return self._loop(visit(iterable), statement, scope)
             case ast.While(test):
-                return self._loop(self._turns_over(iter(partial(self._test, test, scope), False)), statement, scope)
+                return self._loop(iter(partial(self._test, test, scope), False), statement, scope)
             case ast.Assert(test):
                 if __debug__:
                     self._require(test, True, scope)
@@ -299,7 +190,11 @@ class Reader:
                 raise Fails("it raises an error")
             case ast.Expr(value):
                 # Nobody drops the result of a tensor's `add`. This one may be a set's.
-                if isinstance(result := visit(value), Value) and result.code and not (result.is_plain or result.is_in_place):
+                if (
+                    isinstance(result := visit(value), Value)
+                    and result.code
+                    and not (result.is_plain or result.is_in_place)
+                ):
                     result.effect = Effect.ANY
             case ast.Assign(targets, value):
                 result = visit(value)
@@ -314,7 +209,9 @@ class Reader:
             case ast.AugAssign(ast.Attribute() | ast.Subscript() as target, symbol, value):
                 owner, key = self._parts_of(target, scope)
                 old = self._attribute(owner, key) if isinstance(target, ast.Attribute) else self._item(owner, key)
-                self._store(target, owner, key, self._operate(_OPERATORS[type(symbol)], old, visit(value), is_in_place=True))
+                self._store(
+                    target, owner, key, self._operate(_OPERATORS[type(symbol)], old, visit(value), is_in_place=True)
+                )
             case ast.FunctionDef(name, ast.arguments([], _, None, [], _, None, []), _, []):
                 scope.variables[name] = Inner(statement, scope)
             case ast.Delete(targets):
@@ -325,7 +222,12 @@ class Reader:
         return None
 
     def _spread(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
-        parts = (self._turns_over(self._visit(each.value, scope)) if isinstance(each, ast.Starred) else [self._visit(each, scope)] for each in nodes)
+        parts = (
+            self._turns_over(self._visit(each.value, scope))
+            if isinstance(each, ast.Starred)
+            else [self._visit(each, scope)]
+            for each in nodes
+        )
         return [item for part in parts for item in part]
 
     def _keywords(self, named: list[ast.keyword], scope: Scope) -> dict[str, Any]:
@@ -353,7 +255,9 @@ class Reader:
         if isinstance(callee, Known) and callee.value is super and not arguments and len(scope.variables.maps) == 1:
             own_class = objects.outer_name(self.trace, scope.function, scope.path, "__class__")
             arguments = [own_class, scope.variables[scope.function.__code__.co_varnames[0]]]
-        elif isinstance(callee, Known) and any(callee.value is each for each in _SEE_THEIR_CALLER) and len(arguments) < 2:
+        elif (
+            isinstance(callee, Known) and any(callee.value is each for each in _SEE_THEIR_CALLER) and len(arguments) < 2
+        ):
             raise LookupError
         return self._or_as_written(partial(self._call, callee, arguments, keywords), callee, arguments, keywords)
 
@@ -376,7 +280,11 @@ class Reader:
             self._assign(loop.target, each, scope)
             if not all(self._test(test, scope) for test in loop.ifs):
                 continue
-            yield from self._comprehend(item, inner, self._visit(inner[0].iter, scope), scope) if inner else [self._visit(item, scope)]
+            yield from (
+                self._comprehend(item, inner, self._visit(inner[0].iter, scope), scope)
+                if inner
+                else [self._visit(item, scope)]
+            )
 
     def _evaluate(self, node: ast.expr, scope: Scope) -> Any:
         trace, visit = self.trace, partial(self._visit, scope=scope)
@@ -385,7 +293,9 @@ class Reader:
                 return trace.constant(value)
             case ast.Name(name):
                 is_local = name in scope.variables
-                return scope.variables[name] if is_local else objects.outer_name(trace, scope.function, scope.path, name)
+                return (
+                    scope.variables[name] if is_local else objects.outer_name(trace, scope.function, scope.path, name)
+                )
             case ast.NamedExpr(target, value):
                 self._assign(target, result := visit(value), scope)
                 return result
@@ -394,11 +304,16 @@ class Reader:
             case ast.List(items):
                 return self._spread(items, scope)
             case ast.Dict(keys, values) if all(keys):
-                return {objects.key_of(trace, visit(key)): visit(value) for key, value in zip(keys, values, strict=True)}  # type: ignore[arg-type]
+                pairs = zip(filter(None, keys), values, strict=True)
+                return {objects.key_of(trace, visit(key)): visit(value) for key, value in pairs}
             case ast.Slice(start, stop, step):
                 return slice(*(visit(each) if each else literal(None) for each in (start, stop, step)))
-            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops) if not any(isinstance(each, ast.NamedExpr) for each in ast.walk(node)):
-                results = self._comprehend(item, loops, visit(loops[0].iter), scope._replace(variables=scope.variables.new_child()))
+            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops) if not any(
+                isinstance(each, ast.NamedExpr) for each in ast.walk(node)
+            ):
+                results = self._comprehend(
+                    item, loops, visit(loops[0].iter), scope._replace(variables=scope.variables.new_child())
+                )
                 return [*results] if isinstance(node, ast.ListComp) else results
             case ast.Lambda(ast.arguments([], _, None, [], _, None, [])):
                 return Inner(node, scope)
@@ -413,12 +328,14 @@ class Reader:
             case ast.UnaryOp(symbol, operand):
                 return self._operate(_OPERATORS[type(symbol)], visit(operand))
             case ast.BoolOp(symbol, [*others, last]):
-                settling = [*itertools.islice((each for each in map(visit, others) if decide(trace, each) == isinstance(symbol, ast.Or)), 1)]
-                return settling[0] if settling else visit(last)
+                for value in map(visit, others):
+                    if decide(trace, value) == isinstance(symbol, ast.Or):
+                        return value
+                return visit(last)
             case ast.Compare(first, symbols, others):
                 left = visit(first)
-                for symbol, other in zip(symbols, others, strict=True):
-                    result = self._compare(left, symbol, left := visit(other))
+                for comparison, other in zip(symbols, others, strict=True):
+                    result = self._compare(left, comparison, left := visit(other))
                     if other is others[-1] or not decide(trace, result):
                         return result
             case ast.IfExp(test, body, otherwise):

@@ -19,6 +19,10 @@ from torch_act._formulas.values import Effect, Value, leaves_of
 _MOST_READINGS = 16
 # It takes about this many calls to repay a reading. A function may be in debt for a few.
 _CALLS_PER_READING, _READINGS_IN_ADVANCE = 256, 64
+_UNSERVED = (
+    "a tensor is not supported if it needs grad and no training switch is on, is a subclass, is not dense on the CPU, "
+    "or is being traced"
+)
 _GUARD = """
 try:
     if not ({conditions}):
@@ -39,7 +43,12 @@ class Runner:
     """Its calls are counted under `name`. `vet` may refuse a trace, given that and its result."""
 
     def __init__(
-        self, function: FunctionType, name: str, warns: bool = False, is_strict: bool = False, vet: Callable[[Trace, Any], object] | None = None
+        self,
+        function: FunctionType,
+        name: str,
+        warns: bool = False,
+        is_strict: bool = False,
+        vet: Callable[[Trace, Any], object] | None = None,
     ) -> None:
         self._function, self._name, self._warns, self._is_strict, self._vet = function, name, warns, is_strict, vet
         self._counter = _C.counter_for(name)
@@ -52,7 +61,7 @@ class Runner:
         return Runner, (self._function, self._name, self._warns, self._is_strict, self._vet)
 
     def run(self, /, *arguments: Any, **keywords: Any) -> tuple[Any] | None:
-        """The result in a tuple, or None if the function must run as written. A reading gives False if it does not hold."""
+        """The result in a tuple, or None if the function must run as written. A stale reading gives False."""
         try:
             for reading in self._readings:
                 if (result := reading(*arguments, **keywords)) is not False:
@@ -62,10 +71,10 @@ class Runner:
             # If it has no frame below this one, the call does not fit the signature, or that has changed.
             if error.__traceback__ and error.__traceback__.tb_next:
                 raise
-        if self._too_long:
-            self._object(self._too_long)
-            return _C.count_left(self._counter, Reason.UNREADABLE)
-        return self._run_new_reading(arguments, keywords) if self._credit > 0 else self._give_up()
+        if self._too_long or self._credit <= 0:
+            self._give_up()
+            return None
+        return self._run_new_reading(arguments, keywords)
 
     def _run_new_reading(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any] | None:
         try:
@@ -78,9 +87,10 @@ class Runner:
         return reading(*arguments, **keywords) or None
 
     def _give_up(self) -> None:
-        self._readings, self._credit = (), -_CALLS_PER_READING
-        self._object(Unreadable("what it depends on changes too often"))
-        _C.count_left(self._counter, Reason.UNSETTLED)
+        if not self._too_long:
+            self._readings, self._credit = (), -_CALLS_PER_READING
+        self._object(self._too_long or Unreadable("what it depends on changes too often"))
+        _C.count_left(self._counter, Reason.UNREADABLE if self._too_long else Reason.UNSETTLED)
 
     def _object(self, error: Unreadable) -> None:
         code = self._function.__code__
@@ -89,7 +99,9 @@ class Runner:
             raise not_supported(file, line, str(error)) from None
         if self._warns:
             self._warns = False
-            warnings.warn_explicit(f"torch_act.elementwise: {code.co_name} runs as written. Line {line}: {error}", UserWarning, file, line)
+            warnings.warn_explicit(
+                f"torch_act.elementwise: {code.co_name} runs as written. Line {line}: {error}", UserWarning, file, line
+            )
 
     def _body(self, trace: Trace, writer: Writer, given: inspect.BoundArguments) -> Statements:
         variables = {name: trace.read(value, name) for name, value in given.arguments.items()}
@@ -118,13 +130,16 @@ class Runner:
             body = self._body(trace, writer, given)
         except Unserved as path:
             if self._is_strict:
-                self._object(Unreadable("a tensor that needs grad outside a training switch, is a subclass, is not dense on the CPU, or is being traced is not supported"))
+                self._object(Unreadable(_UNSERVED))
             body = [(left(f"_unusual, {path}"), None)]
         except Fails:
             body = [(left("_unusual"), None)]
         except (Unreadable, RecursionError) as error:
             cause = error if isinstance(error, Unreadable) else Unreadable("it nests too deeply")
-            self._too_long = cause.with_traceback(None) if isinstance(cause, TooLong) else None
+            if isinstance(cause, TooLong):
+                # The error itself would hold the frames of this call.
+                self._too_long = TooLong(str(cause))
+                self._too_long.place = cause.place
             self._object(cause)
             body = [(left(name_of(Reason.UNREADABLE)), None)]
         bare = inspect.Signature([each.replace(default=each.empty) for each in given.signature.parameters.values()])

@@ -11,7 +11,7 @@ from torch_act._formulas.operations import CASTS
 from torch_act._formulas.values import Effect, Value, ancestry
 
 # These keep a program within the parser's limits on tensors and results.
-_MOST_STEPS, _MOST_INPUTS = 64, 56
+MOST_IN_A_PASS, _MOST_INPUTS = 64, 56
 
 
 class Turn(NamedTuple):
@@ -46,7 +46,7 @@ def schedule(steps: list[Value], left: Collection[Value] = ()) -> Iterator[Turn]
     waiting: list[Value] = []
     for step in steps:
         if step.effect is Effect.ELEMENTWISE and step not in left:
-            if len(waiting) == _MOST_STEPS or len(inputs_of(waiting)) >= _MOST_INPUTS:
+            if len(waiting) == MOST_IN_A_PASS or len(inputs_of(waiting)) >= _MOST_INPUTS:
                 yield Turn(waiting, True)
                 waiting = []
             waiting.append(step)

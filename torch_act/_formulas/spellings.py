@@ -22,7 +22,7 @@ _ALIASES = {
     **{"subtract": "sub", "multiply": "mul", "divide": "div", "true_divide": "div", "negative": "neg", "sgn": "sign"},
     **{"absolute": "abs", "clip": "clamp", "min": "minimum", "max": "maximum", "clone": "identity"},
     **{"greater": "gt", "greater_equal": "ge", "less": "lt", "less_equal": "le", "not_equal": "ne"},
-    **{"log_sigmoid": "logsigmoid", "expit": "sigmoid"},
+    **{"log_sigmoid": "logsigmoid", "expit": "sigmoid", "_threshold": "threshold"},
     # Python's operators.
     **{"truediv": "div", "mod": "remainder", "pos": "positive", "invert": "logical_not"},
     **{"and": "logical_and", "or": "logical_or", "xor": "logical_xor"},
@@ -51,7 +51,10 @@ def effect_of(name: str, is_in_python: bool) -> tuple[Effect, bool]:
         reshapes = any(torch.Tag.inplace_view in getattr(overloads, each).tags for each in overloads.overloads())
         return Effect.ANY if reshapes else Effect.WRITES, False
     is_python = all("Tensor" not in str(result.type) for each in schemas for result in each.returns)
-    is_view = any(each.arguments and each.arguments[0].alias_info for each in schemas) or name in ("view_as", "expand_as")
+    is_view = any(each.arguments and each.arguments[0].alias_info for each in schemas) or name in (
+        "view_as",
+        "expand_as",
+    )
     return Effect.NONE if is_python or is_view else Effect.COMPUTES, is_python
 
 

@@ -38,10 +38,12 @@ def _elementwise(trace: Trace, call: tuple[Any, ...], operation: str, arguments:
             raise TypeError("it is neither a tensor nor a number")
         return trace.variable(trace.fixed(value) if isinstance(value, Known) and type(value.value) is str else value)
 
-    facts = {"arguments": tuple(map(operand, arguments)), "keywords": {name: operand(each) for name, each in keywords.items()}}
-    callee, *written = call
-    written = [tuple(map(operand, written[0])), {name: operand(each) for name, each in written[1].items()}]
-    step = trace.later(callee, *written, Effect.ELEMENTWISE, operation=operation.removesuffix("_"), is_in_place=operation.endswith("_"), **facts)
+    def as_operands(positional: Any, named: dict[str, Any]) -> tuple[Any, Any]:
+        return tuple(map(operand, positional)), {name: operand(each) for name, each in named.items()}
+
+    step = trace.later(call[0], *as_operands(*call[1:]), Effect.ELEMENTWISE)
+    step.operation, step.is_in_place = operation.removesuffix("_"), operation.endswith("_")
+    step.arguments, step.keywords = as_operands(arguments, keywords)
     if writes_outside(step):
         trace.most_done = max(trace.most_done, Effect.WRITES)
     return step
@@ -51,21 +53,42 @@ def _is_elementwise(operation: str | None, arguments: Any, keywords: Any) -> boo
     """Some names stand for a reduction too."""
     operands = [*arguments, *keywords.values()]
     if operation in ("minimum", "maximum"):
-        return len(arguments) == len(operands) == 2 and all(isinstance(each, Value) and not each.is_python for each in operands)
+        return len(arguments) == len(operands) == 2 and all(
+            isinstance(each, Value) and not each.is_python for each in operands
+        )
     are_single = all(isinstance(each, Known | Value) for each in operands)
-    return operation is not None and are_single and (operation != "where" or len(operands) == 3) and "out" not in keywords
+    return (
+        operation is not None and are_single and (operation != "where" or len(operands) == 3) and "out" not in keywords
+    )
 
 
-def _other(trace: Trace, callee: Known | str, name: str, arguments: Any, keywords: Any, effect: Effect, is_python: bool = False) -> Any:
+def _other(
+    trace: Trace, callee: Known | str, name: str, arguments: Any, keywords: Any, effect: Effect, is_python: bool = False
+) -> Any:
     """A call that we have no kernel for."""
-    if effect is Effect.ANY or not _are_plain((arguments, keywords)) or not is_literal(keywords.get("out", trace.constant(None)), None):
+    if (
+        effect is Effect.ANY
+        or not _are_plain((arguments, keywords))
+        or not is_literal(keywords.get("out", trace.constant(None)), None)
+    ):
         raise LookupError
     trace.is_general = False
-    is_about_inputs = any(isinstance(each, Value) for each in leaves_of(arguments)) and trace.knows((arguments, keywords))
+    is_about_inputs = any(isinstance(each, Value) for each in leaves_of(arguments)) and trace.knows(
+        (arguments, keywords)
+    )
     if effect is Effect.NONE and is_about_inputs and trace.most_done < Effect.WRITES and name not in _READ_ELEMENTS:
         return trace.now(callee, arguments, keywords)
     operands = trace.variable((tuple(arguments), keywords))
-    return trace.later(callee, arguments, keywords, effect, is_python=is_python, operation=name, arguments=operands[0], keywords=operands[1])
+    return trace.later(
+        callee,
+        arguments,
+        keywords,
+        effect,
+        is_python=is_python,
+        operation=name,
+        arguments=operands[0],
+        keywords=operands[1],
+    )
 
 
 def _elementwise_ancestry(trace: Trace, tensor: Value, shape_only: bool) -> list[Value] | None:
@@ -112,7 +135,9 @@ def attribute(trace: Trace, tensor: Value, name: str) -> Any:
     if callable(getattr(Tensor, name, None)):
         raise LookupError
     answer = _ask(trace, tensor, name, callee, [key], {})
-    return answer or _other(trace, callee, "", [tensor, key], {}, Effect.NONE, tensor.is_python or name in _OF_THE_KIND | _OF_THE_SHAPE)
+    return answer or _other(
+        trace, callee, "", [tensor, key], {}, Effect.NONE, tensor.is_python or name in _OF_THE_KIND | _OF_THE_SHAPE
+    )
 
 
 def method(trace: Trace, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -132,9 +157,13 @@ def method(trace: Trace, name: str, arguments: list[Any], keywords: dict[str, An
 def item(trace: Trace, tensor: Value, index: Any, *assigned: Any) -> Any:
     name = "setitem" if assigned else "getitem"
     trace.conditions.keep_torchs(Tensor, f"__{name}__")
-    is_view = all(each.is_python if isinstance(each, Value) else type(each.value) is not list for each in leaves_of(index))
+    is_view = all(
+        each.is_python if isinstance(each, Value) else type(each.value) is not list for each in leaves_of(index)
+    )
     effect = Effect.WRITES if assigned else Effect.NONE if is_view else Effect.COMPUTES
-    return _other(trace, trace.constant(getattr(operator, name)), "", [tensor, index, *assigned], {}, effect, tensor.is_python)
+    return _other(
+        trace, trace.constant(getattr(operator, name)), "", [tensor, index, *assigned], {}, effect, tensor.is_python
+    )
 
 
 def python_operator(trace: Trace, name: str, operands: list[Any], is_in_place: bool) -> Any:
@@ -144,13 +173,17 @@ def python_operator(trace: Trace, name: str, operands: list[Any], is_in_place: b
     if not (first or last):
         return _other(trace, callee, "", operands, {}, Effect.NONE, is_python=True)
     is_in_place &= first and name != "matmul"
-    trace.conditions.keep_torchs(Tensor, f"__{'i' * is_in_place}{name}__" if first else f"__{MIRRORED.get(name, 'r' + name)}__")
+    trace.conditions.keep_torchs(
+        Tensor, f"__{'i' * is_in_place}{name}__" if first else f"__{MIRRORED.get(name, 'r' + name)}__"
+    )
     operation = operation_named(name)
     if not _is_elementwise(operation, operands, {}):
         return _other(trace, callee, name, operands, {}, Effect.WRITES if is_in_place else Effect.COMPUTES)
     if name == "truediv" and not first:
         trace.conditions.keep_torchs(Tensor, "reciprocal")
-    return _elementwise(trace, (callee, operands, {}), f"{'__' * (operation in REFLECTED)}{operation}{'_' * is_in_place}", operands, {})
+    return _elementwise(
+        trace, (callee, operands, {}), f"{'__' * (operation in REFLECTED)}{operation}{'_' * is_in_place}", operands, {}
+    )
 
 
 def library_function(trace: Trace, callee: Known, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -162,7 +195,11 @@ def library_function(trace: Trace, callee: Known, arguments: list[Any], keywords
         # This one takes `training` too, and a stand-in would use up random numbers.
         if _is_elementwise(operation, arguments, keywords) and not name.startswith("rrelu"):
             return _elementwise(trace, call, str(operation), arguments, keywords)
-        answer = len(arguments) == 1 and isinstance(arguments[0], Value) and _ask(trace, arguments[0], name, name, [], keywords)
+        answer = (
+            len(arguments) == 1
+            and isinstance(arguments[0], Value)
+            and _ask(trace, arguments[0], name, name, [], keywords)
+        )
         return answer or _other(trace, callee, name, arguments, keywords, *effect_of(name, False))
     trace.conditions.keep_code(function, callee.path)
     signature = signature_of(function)
@@ -175,7 +212,9 @@ def library_function(trace: Trace, callee: Known, arguments: list[Any], keywords
         if operation and "training" in are_on and not trace.is_for_one_call:
             raise Unreadable("it is random in training: call eval() first")
         effect, is_python = effect_of(name, True)
-        return _other(trace, callee, name, arguments, keywords, Effect.WRITES if "inplace" in are_on else effect, is_python)
+        return _other(
+            trace, callee, name, arguments, keywords, Effect.WRITES if "inplace" in are_on else effect, is_python
+        )
     if not is_ours(function):
         trace.conditions.keep_what_it_calls(function, str(operation))
     first = named.pop(next(iter(signature.parameters)))

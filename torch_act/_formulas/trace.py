@@ -17,7 +17,17 @@ from torch_act import _C
 from torch_act._formulas.conditions import Conditions
 from torch_act._formulas.errors import Fails, TooLong, Unreadable, Unserved
 from torch_act._formulas.spellings import is_decorated
-from torch_act._formulas.values import SCALARS, Effect, Known, Place, Value, is_immutable, leaves_of, literal, with_leaves
+from torch_act._formulas.values import (
+    SCALARS,
+    Effect,
+    Known,
+    Place,
+    Value,
+    is_immutable,
+    leaves_of,
+    literal,
+    with_leaves,
+)
 
 MOST_STEPS = 1024
 # A callee: a function, or the name of a method of the first argument.
@@ -25,7 +35,7 @@ Callee = Known | Value | str
 
 
 def is_unique(value: object) -> bool:
-    """Whether a condition can know it by its identity. A layer's own lambda is known by its code, and so is not held."""
+    """Whether a condition may hold it, and know it by identity. A layer's own lambda is known by its code."""
     if type(value) is FunctionType:
         return not (is_decorated(value) or "<" in value.__qualname__)
     if type(value) is BuiltinFunctionType:
@@ -39,7 +49,9 @@ def is_ufunc(value: object) -> bool:
 
 def is_plain(operand: object) -> bool:
     if isinstance(operand, Known):
-        return all(type(each) in (Tensor, torch.nn.Parameter) or is_immutable(each) for each in leaves_of(operand.value))
+        return all(
+            type(each) in (Tensor, torch.nn.Parameter) or is_immutable(each) for each in leaves_of(operand.value)
+        )
     return isinstance(operand, Value) and operand.is_plain
 
 
@@ -107,7 +119,9 @@ class Trace:
         return literal(value) if type(value) in SCALARS else Known(value, self.conditions.name_of(value))
 
     def is_fixed(self, known: Known) -> bool:
-        return known.path in self.conditions.constants or (type(known.value) in SCALARS and known.path == literal(known.value).path)
+        return known.path in self.conditions.constants or (
+            type(known.value) in SCALARS and known.path == literal(known.value).path
+        )
 
     def fixed(self, known: Any) -> Known:
         """From now on its value is a condition."""
@@ -115,7 +129,9 @@ class Trace:
             raise TypeError("it must be known before the call")
         fixed = self.constant(known.value)
         if not self.is_fixed(known):
-            self.conditions.add(f"{known.path} == {fixed.path}" if known.value == known.value else f"{known.path} != {known.path}")
+            self.conditions.add(
+                f"{known.path} == {fixed.path}" if known.value == known.value else f"{known.path} != {known.path}"
+            )
         return fixed
 
     def keep_kinds(self, inputs: list[Value]) -> None:
@@ -125,7 +141,9 @@ class Trace:
 
     def knows(self, operands: Any) -> bool:
         """Whether they can stand in a condition."""
-        return all(isinstance(each, Known) or (self.is_for_one_call and each in self.examples) for each in leaves_of(operands))
+        return all(
+            isinstance(each, Known) or (self.is_for_one_call and each in self.examples) for each in leaves_of(operands)
+        )
 
     def text_of(self, operand: Any) -> str:
         if isinstance(operand, Known | Value):
@@ -134,10 +152,16 @@ class Trace:
         if type(operand) is slice:
             return self.conditions.name_of(slice) + self.text_of((operand.start, operand.stop, operand.step))
         if type(operand) is dict:
-            return "{" + "".join(f"{self.constant(key).path}: {self.text_of(each)}, " for key, each in operand.items()) + "}"
+            return (
+                "{"
+                + "".join(f"{self.constant(key).path}: {self.text_of(each)}, " for key, each in operand.items())
+                + "}"
+            )
         if type(operand) not in (tuple, list):
             raise Unreadable("passing on or returning an inner function or an iterator is not supported")
-        return ("({})" if type(operand) is tuple else "[{}]").format("".join(f"{self.text_of(each)}, " for each in operand))
+        return ("({})" if type(operand) is tuple else "[{}]").format(
+            "".join(f"{self.text_of(each)}, " for each in operand)
+        )
 
     def _call_text(self, callee: Callee, arguments: Any, keywords: dict[str, Any]) -> str:
         texts = [*map(self.text_of, arguments), *(f"{name}={self.text_of(each)}" for name, each in keywords.items())]
@@ -147,9 +171,13 @@ class Trace:
     def now(self, callee: Known | str, arguments: Any, keywords: dict[str, Any] | None = None) -> Known | Value:
         """The result of a call that has no effect, and whose operands it `knows`."""
         path, operands = self._call_text(callee, arguments, keywords or {}), (arguments, keywords or {})
-        given, named = with_leaves(lambda each: each.value if isinstance(each, Known) else self.examples[each], operands)
+        given, named = with_leaves(
+            lambda each: each.value if isinstance(each, Known) else self.examples[each], operands
+        )
         function = getattr(given[0], callee) if isinstance(callee, str) else callee.value
-        result = self.conditions.fetch(lambda: _C.unseen(lambda: function(*given[isinstance(callee, str) :], **named)), path)
+        result = self.conditions.fetch(
+            lambda: _C.unseen(lambda: function(*given[isinstance(callee, str) :], **named)), path
+        )
         leaves = [*leaves_of(operands)]
         are_fixed = all(isinstance(each, Known) and self.is_fixed(each) and is_immutable(each.value) for each in leaves)
         if leaves and are_fixed and is_immutable(result) and (isinstance(callee, str) or self.is_fixed(callee)):

@@ -13,8 +13,8 @@ from torch_act._models.replaced import Replaced
 from torch_act._models.subclasses import TRAINS_NATIVELY
 from torch_act._models.with_state import PReLU
 
-OUR_LAYERS = tuple(getattr(nn, name) for name in nn.__all__)
-_OUR_FORWARDS = {ours.forward: name for name, ours in LAYERS.items()} | {PReLU.forward: "prelu"}
+OUR_LAYERS: tuple[type[Module], ...] = tuple(getattr(nn, name) for name in nn.__all__)
+_OUR_FORWARDS: dict[Any, str] = {ours.forward: name for name, ours in LAYERS.items()} | {PReLU.forward: "prelu"}
 
 
 def is_ours(module: Any) -> bool:

@@ -24,8 +24,8 @@ from torch_act._core.catalog import Activation
 from torch_act._core.routing import beats_inductor
 from torch_act._formulas.errors import Unreadable
 from torch_act._formulas.nodes import Node
-from torch_act._formulas.values import Known, literal
 from torch_act._formulas.operations import OPERATIONS
+from torch_act._formulas.values import Known, literal
 from torch_act._models import algebra
 from torch_act._models.neighbours import can_be_fused, fused_call
 

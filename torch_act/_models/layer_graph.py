@@ -11,7 +11,7 @@ from torch_act._formulas.nodes import Node
 from torch_act._formulas.operations import CASTS, OPERATIONS
 from torch_act._formulas.reader import Reader
 from torch_act._formulas.runner import objection_to
-from torch_act._formulas.schedule import schedule, writes_outside
+from torch_act._formulas.schedule import MOST_IN_A_PASS, schedule, writes_outside
 from torch_act._formulas.trace import Trace
 from torch_act._formulas.values import Effect, Known, Value, ancestry
 from torch_act._models import algebra
@@ -29,7 +29,9 @@ def _lowered(trace: Trace) -> tuple[Lowering, list[Node]]:
     for step in trace.steps:
         if step.effect is Effect.NONE:
             lowering.add_view(step)
-        elif (step.effect is Effect.ELEMENTWISE or step.operation == "mean") and (node := lowering.add(step, {**OPERATIONS, "mean": _mean})):
+        elif (step.effect is Effect.ELEMENTWISE or step.operation == "mean") and (
+            node := lowering.add(step, {**OPERATIONS, "mean": _mean})
+        ):
             nodes.append(node)
         else:
             raise objection_to(step)
@@ -41,8 +43,12 @@ def check_is_one_formula(trace: Trace, returned: Any) -> None:
     nodes = _lowered(trace)[1]
     if not isinstance(returned, Value) or any(node.operation == "mean" for node in nodes):
         raise Unreadable("it takes a mean, or does not return one tensor")
-    if sum(turn.is_group for turn in schedule(trace.steps)) != 1 or any(map(writes_outside, trace.steps)):
-        raise Unreadable("it is not one of our functions, and as a formula it needs several passes or works in place")
+    if any(map(writes_outside, trace.steps)):
+        raise Unreadable("it is not one of our functions, and works in place")
+    if sum(turn.is_group for turn in schedule(trace.steps)) > 1:
+        raise Unreadable(
+            f"it needs several passes, since it has more than {MOST_IN_A_PASS} steps, or a view between them"
+        )
     for node in nodes:
         sources = ancestry(node.sources(), Node.sources)
         if algebra.jumps(node) and any(source.operation not in ("input", "to", "abs") for source in sources):

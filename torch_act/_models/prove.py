@@ -109,7 +109,8 @@ def _run_spelled_norm(dtypes: set[torch.dtype], eps: float, offset: float, layer
     weight = layer._parameters.get("weight")
     is_proven = are_untracked(weight) and x.dtype is weight.dtype and x.dtype in dtypes and x.is_contiguous()
     if not is_proven:
-        return _C.count_left(_RMS_NORM, Reason.UNUSUAL_ARGUMENTS, weight)
+        _C.count_left(_RMS_NORM, Reason.UNUSUAL_ARGUMENTS, weight)
+        return None
     result = _C._spelled_rms_norm(x, weight, eps, offset, False)
     _C.count_taken(_RMS_NORM)
     return result
@@ -148,7 +149,8 @@ def _run_row_layer(name: str, layer: Any, x: Tensor) -> Tensor | None:
     arguments = [getattr(layer, argument.name, None) for argument in ALONG_ROWS[name]]
     is_served = all(are_untracked(each) and each.dtype is x.dtype for each in arguments if isinstance(each, Tensor))
     if not is_served:
-        return count_left(name, Reason.UNUSUAL_ARGUMENTS, *arguments)
+        count_left(name, Reason.UNUSUAL_ARGUMENTS, *arguments)
+        return None
     return getattr(_C, name)(x, *arguments, False)
 
 

@@ -53,7 +53,11 @@ class Replaced(Mixin, marker="replaced"):
             proof.count_left(Reason.CHANGED)
         elif proof.formula is not None:
             with_switch = not is_usual and self in TRAINS_NATIVELY
-            if results := natively(proof.formula.run, self, x, *numbers) if with_switch else proof.formula.run(self, x, *numbers):
+            if (
+                results := natively(proof.formula.run, self, x, *numbers)
+                if with_switch
+                else proof.formula.run(self, x, *numbers)
+            ):
                 return results[0]
         elif is_usual or self._is_served(proof, x):
             # A refused call has written nothing, so the original can give its own result or error.

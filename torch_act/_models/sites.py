@@ -168,7 +168,7 @@ def multiply(a: Any, b: Any) -> Any:
             name, arguments = fused_call(activation, x, [up], "", "mul")
             if name != "chain":
                 return getattr(_C, name)(*arguments, False)
-            result = _C._chain(*arguments, False)
+            result = _C._chain(*arguments, False)  # type: ignore[call-arg]
             count_taken(COUNTERS[activation.name])
             return result
     return resolve(a) * resolve(b)

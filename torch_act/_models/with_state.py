@@ -18,7 +18,7 @@ class Native(Mixin, marker="native"):
     """Trains on our backward kernels if `optimize` has said so, whatever `set_native_autograd` says."""
 
     def _call_impl(self, /, *arguments: Any, **keywords: Any) -> Any:
-        if torch.compiler.is_compiling() or not torch.is_grad_enabled() or self not in TRAINS_NATIVELY:
+        if torch.compiler.is_compiling() or self not in TRAINS_NATIVELY:
             return super()._call_impl(*arguments, **keywords)
         return natively(super()._call_impl, *arguments, **keywords)
 

@@ -86,7 +86,8 @@ struct Gelu : Activation {
   static constexpr Traits kTraits{.name = "gelu",
                                   .parameters = {{"approximate", "\"none\"", {"none", "tanh"}}},
                                   .cost = Cost::kModerate,
-                                  .gate = "geglu"};
+                                  .gate = "geglu",
+                                  .follows_norms = true};
   template <class T>
   static T exact(T x, Params p) {
     if (p.first == 0) {

@@ -18,7 +18,7 @@ struct Hardsigmoid : Activation {
 // The gate is at most 1 before it meets x, so nothing overflows on the way.
 // Worst: 2.48 ULP at 0.00194514.
 struct Hardswish : Activation {
-  static constexpr Traits kTraits{.name = "hardswish"};
+  static constexpr Traits kTraits{.name = "hardswish", .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return x >= 3 ? x : gated(x, clamp(x + 3, 0, 6)) / 6; }
 
   static constexpr double kMinimum = -0.375;  // which rounding would undercut

@@ -99,7 +99,7 @@ struct TimesSigmoid {
 
 // Worst: 3.51 ULP at -16.7577; 3.96 ULP at -16.706.
 struct Silu : Activation {
-  static constexpr Traits kTraits{.name = "silu", .cost = Cost::kModerate, .gate = "swiglu"};
+  static constexpr Traits kTraits{.name = "silu", .cost = Cost::kModerate, .gate = "swiglu", .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return gated(x, sigmoid(x)); }
 
   template <class V, class Run>
@@ -269,7 +269,7 @@ struct Softplus : Activation {
 // the usual ratio of quadratics in e^x, and three roundings fewer.
 // Worst: 2.48 ULP at -15.9438.
 struct Mish : Activation {
-  static constexpr Traits kTraits{.name = "mish", .cost = Cost::kHeavy};
+  static constexpr Traits kTraits{.name = "mish", .cost = Cost::kHeavy, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return gated(x, std::tanh(softplus(x))); }
 
   static auto quotient(auto x, auto e) { return x / (e + (0.5 + 0.25 / (0.5 + e))); }

@@ -61,8 +61,9 @@ struct RmsNorm : RowFunction {
       firsts.values[row] = scale > 1 ? scale : factor;
       seconds.values[row] = scale > 1 ? factor : scale;
     }
-    rows.write(
-        [&](auto of) { return [first = of(firsts), second = of(seconds)](Vec x, Vec weight) { return x * first * second * weight; }; });
+    rows.write([&](auto of) {
+      return [first = of(firsts), second = of(seconds)](Vec x, Vec weight) { return x * first * second * weight; };
+    });
   }
 };
 

@@ -147,7 +147,7 @@ struct FullLike : Takes<2> {
 
 struct Prelu : Takes<2> {
   static constexpr auto kName = "prelu";
-  double operator()(double x, double weight) const { return x > 0 ? x : gated(x, weight); }
+  double operator()(double x, double weight) const { return x > 0 ? x : (x < 0 && weight == 0 ? -weight : x * weight); }
   auto operator()(auto x, auto weight) const { return leak(x, weight); }
   static auto backward(auto grad, auto /*y*/, auto x, auto weight) {
     return std::array{select(x > 0, grad, grad * weight), select(x > 0, 0, grad * x)};
@@ -158,7 +158,9 @@ struct Prelu : Takes<2> {
 struct AddScaled : Takes<3> {
   static constexpr auto kName = "add_scaled";
   auto operator()(auto a, auto b, auto alpha) const { return fma(b, alpha, a); }
-  static auto backward(auto grad, auto /*y*/, auto /*a*/, auto b, auto alpha) { return std::array{grad, grad * alpha, grad * b}; }
+  static auto backward(auto grad, auto /*y*/, auto /*a*/, auto b, auto alpha) {
+    return std::array{grad, grad * alpha, grad * b};
+  }
 };
 
 struct Addcmul : Takes<4> {
@@ -241,12 +243,16 @@ struct Remainder : Long {
     const V rest = times_sign(abs(select(near < 0, near + abs(b), near)), a);
     return where_covered<Remainder>((quotient < V::kNoFraction / 2) & (abs(b) < kInfinity), towards(rest, b), a, b);
   }
-  static auto backward(auto grad, auto y, auto a, auto b) { return std::array{grad, -(step("round", (a - y) / b) * grad)}; }
+  static auto backward(auto grad, auto y, auto a, auto b) {
+    return std::array{grad, -(step("round", (a - y) / b) * grad)};
+  }
 };
 
 struct LogAddExp : Long {
   static constexpr auto kName = "logaddexp";
-  double operator()(double a, double b) const { return a == b ? a + kLn2 : Max()(a, b) + softplus(-__builtin_fabs(a - b)); }
+  double operator()(double a, double b) const {
+    return a == b ? a + kLn2 : Max()(a, b) + softplus(-__builtin_fabs(a - b));
+  }
   template <class V>
   V operator()(V a, V b) const {
     return at_least(a, b) + Softplus::UnitBeta{20}(select(a == b, 0, -abs(a - b)));
@@ -287,8 +293,8 @@ struct ToBFloat16 : Rounding<8, -126> {
   static constexpr auto kName = "bfloat16";
 };
 
-using Operations = List<Neg, Reciprocal, Add, Sub, Mul, Div, ClampMin, ClampMax, Clamp, Max, Min, Eq, Ne, Lt, Le, Gt, Ge,
-                        Where, MaskedFill, FullLike, Prelu, AddScaled, Addcmul, Addcdiv, Normalize, Lerp, TensorPower,
-                        Remainder, LogAddExp, ToFloat16, ToBFloat16>;
+using Operations = List<Neg, Reciprocal, Add, Sub, Mul, Div, ClampMin, ClampMax, Clamp, Max, Min, Eq, Ne, Lt, Le, Gt,
+                        Ge, Where, MaskedFill, FullLike, Prelu, AddScaled, Addcmul, Addcdiv, Normalize, Lerp,
+                        TensorPower, Remainder, LogAddExp, ToFloat16, ToBFloat16>;
 
 }  // namespace act::ACT_ISA

@@ -7,7 +7,7 @@ namespace act::ACT_ISA {
 
 struct Relu : Activation {
   static constexpr Traits kTraits{
-      .name = "relu", .never_rounds = true, .gate = "reglu", .saves = Saves::kOutput};
+      .name = "relu", .never_rounds = true, .gate = "reglu", .saves = Saves::kOutput, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return x < 0 ? 0 : x; }
 
   auto operator()(auto x) const { return at_least(x, 0); }
@@ -16,7 +16,7 @@ struct Relu : Activation {
 };
 
 struct Relu6 : Activation {
-  static constexpr Traits kTraits{.name = "relu6", .never_rounds = true};
+  static constexpr Traits kTraits{.name = "relu6", .never_rounds = true, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return clamp(x, 0, 6); }
 
   auto operator()(auto x) const { return clamp(x, 0, 6); }
@@ -26,7 +26,7 @@ struct Relu6 : Activation {
 
 struct Hardtanh : Activation {
   static constexpr Traits kTraits{
-      .name = "hardtanh", .parameters = {{"min_val", "-1"}, {"max_val", "1"}}};
+      .name = "hardtanh", .parameters = {{"min_val", "-1"}, {"max_val", "1"}}, .follows_norms = true};
   static auto exact(auto x, Params p) { return clamp(x, p.first, p.second); }
   static const char* objection(Params p) { return p.first > p.second ? "min_val must not exceed max_val" : nullptr; }
 
@@ -50,7 +50,7 @@ struct LeakDerivative {
 
 struct LeakyRelu : Activation, LeakDerivative {
   static constexpr Traits kTraits{
-      .name = "leaky_relu", .parameters = {{"negative_slope", "0.01"}}};
+      .name = "leaky_relu", .parameters = {{"negative_slope", "0.01"}}, .follows_norms = true};
   static auto exact(auto x, Params p) { return x > 0 ? x : gated(x, p.first); }
   static bool vectorizes(Params p) { return magnitude_within(p.first, 0, Vec::kLargest); }
   static bool output_suffices(Params p) { return p.first >= 0; }

@@ -8,7 +8,7 @@ namespace act::ACT_ISA {
 
 struct Identity : Activation {
   static constexpr Traits kTraits{
-      .name = "identity", .never_rounds = true, .saves = Saves::kNothing};
+      .name = "identity", .never_rounds = true, .saves = Saves::kNothing, .follows_norms = true};
   static auto exact(auto x, Params /*params*/) { return x; }
 
   auto operator()(auto x) const { return x; }

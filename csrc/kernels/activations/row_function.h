@@ -48,7 +48,8 @@ inline bool is_all_zero(const PerRow& each) {
 }
 
 struct RowFunction {
-  // How many of RowParams::operands it takes. If any, it also has kAbsent[], the number that stands for each where it is null.
+  // How many of RowParams::operands it takes. If any, it also has kAbsent[], the number that stands for each where it
+  // is null.
   static constexpr std::size_t kOperands = 0;
   static constexpr bool kKeepsTerms = false;
   // Whether its terms take longer to compute than to load.

@@ -36,6 +36,8 @@ struct Traits {
   // The operator for f(gate)·up, if there is one.
   const char* gate = nullptr;
   Saves saves = Saves::kInput;
+  // Conv nets put it after a BatchNorm, so that pair is worth two more loops. See units/fused.cpp.
+  bool follows_norms = false;
   // If not, Params are as the caller gave them, and the function rounds what it derives from them.
   bool rounds_parameters = true;
 };

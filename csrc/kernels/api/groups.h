@@ -14,8 +14,8 @@ struct Moments {
 };
 
 struct Grouping {
-  std::size_t groups;  // in each sample
-  std::size_t width;   // channels in each group
+  std::size_t groups;   // in each sample
+  std::size_t width;    // channels in each group
   const float* weight;  // by channel, or null
   const float* bias;
   double eps;

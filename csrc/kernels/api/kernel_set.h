@@ -45,8 +45,8 @@ struct Quantizer {
 struct ReductionKernels {
   // The bits of the largest |x| as a float32, which put a NaN above all. By float Type, and last for int32.
   std::int32_t (*largest_bits[kNarrowTypeCount + 1])(const Block&);
-  // Adds float32 or float64 values to totals. The streams are the totals, what their additions have rounded off, and the
-  // values. The first two are float64, may be repeated, and have room for kTotalsPadding more.
+  // Adds float32 or float64 values to totals. The streams are the totals, what their additions have rounded off, and
+  // the values. The first two are float64, may be repeated, and have room for kTotalsPadding more.
   void (*add_up[2])(const Block&);
 };
 
@@ -54,6 +54,7 @@ inline constexpr std::size_t kTotalsPadding = 32;
 
 struct RowKernels;
 struct StageKernels;
+struct FusedKernels;
 struct GroupKernels;
 struct PoolingKernels;
 
@@ -63,6 +64,7 @@ struct KernelSet {
   const ReductionKernels* reductions;
   const RowKernels* rows;
   const StageKernels* stages[2];  // in float32 and in float64
+  const FusedKernels* fused;
   const GroupKernels* groups;      // by Type
   const PoolingKernels* poolings;  // by Type, and within that by Pooling::Kind
 };

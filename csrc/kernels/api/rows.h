@@ -21,13 +21,13 @@ using Work = void (*)(const void* context, std::size_t first, std::size_t end);
 using Share = void (*)(std::size_t parts, Work work, const void* context);
 
 struct RowParams {
-  Share share = nullptr;          // for the parts of a long row, or null
-  float* terms = nullptr;         // room for one row, or null; see RowKernel::wants_terms_from
+  Share share = nullptr;   // for the parts of a long row, or null
+  float* terms = nullptr;  // room for one row, or null; see RowKernel::wants_terms_from
   // Each has a number for each element of a row, or is null. See RowFunction::kOperands.
   const float* const* operands = nullptr;
-  double eps = 0;  // of a norm
-  float input_scale = 1;          // of codes
-  Quantizer quantizer = {};       // to codes
+  double eps = 0;            // of a norm
+  float input_scale = 1;     // of codes
+  Quantizer quantizer = {};  // to codes
 };
 
 // One kernel for each Direction. The streams are the output and the input.

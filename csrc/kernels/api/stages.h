@@ -3,7 +3,8 @@
 // Note [Stages]
 // A program runs as a list of small functions, its stages. Each takes eight vector registers as its arguments, applies
 // one step to them, and ends in a jump to the next. So the running value stays in registers, and nothing is compiled at
-// run time. A step's other sources are places in memory. Any stage can also load the running value first, and store it last.
+// run time. A step's other sources are places in memory. Any stage can also load the running value first, and store it
+// last.
 //
 // The eight registers are two halves. They lie side by side in a long row, and else in two rows.
 #pragma once

@@ -1,7 +1,7 @@
 // The mean and variance of floats in one pass, and what it takes to standardize them.
 //
-// Distances from one of the values, the pivot, are summed in float64. No square overflows or vanishes there, equal values
-// give exactly 0, and the variance of n values cancels at most log2(n) of its 53 bits.
+// Distances from one of the values, the pivot, are summed in float64. No square overflows or vanishes there, equal
+// values give exactly 0, and the variance of n values cancels at most log2(n) of its 53 bits.
 #pragma once
 
 #include "kernels/api/groups.h"
@@ -130,8 +130,9 @@ Moments moments_of(const T* values, std::size_t count) {
   return all;
 }
 
-// (x·unit - center)·scale + shift. The unit is a power of two that keeps the other three in float32's range. The center is
-// the float nearest to the mean, so the first step is exact wherever it cancels, and the shift holds the mean's rest.
+// (x·unit - center)·scale + shift. The unit is a power of two that keeps the other three in float32's range. The center
+// is the float nearest to the mean, so the first step is exact wherever it cancels, and the shift holds the mean's
+// rest.
 template <class Number>
 struct Standardizer {
   Number unit;

@@ -12,25 +12,25 @@ inline constexpr double kLargestExponent = 64;
 // For a finite a > 0. The exponent p and the rate, 2p·log2(e), each come as a sum of two floats.
 template <class V>
 V power_of_positive(V a, PairOf<V> p, PairOf<V> rate) {
-    // log(1 + f) / 2 = atanh(s + ds) = s + t, where s + ds = f / (2 + f).
-    const auto [k, f] = Octave(a);
-    const V divisor = 2 + f;
-    const V inverse = 1 / divisor;
-    const V s = f * inverse;
-    const V ds = fma(s, (divisor - 2) - f, fma(-s, divisor, f)) * inverse;
-    const V t = fma(s * s, fma(s, polynomial(s * s, kAtanhNearZero), ds), ds);
+  // log(1 + f) / 2 = atanh(s + ds) = s + t, where s + ds = f / (2 + f).
+  const auto [k, f] = Octave(a);
+  const V divisor = 2 + f;
+  const V inverse = 1 / divisor;
+  const V s = f * inverse;
+  const V ds = fma(s, (divisor - 2) - f, fma(-s, divisor, f)) * inverse;
+  const V t = fma(s * s, fma(s, polynomial(s * s, kAtanhNearZero), ds), ds);
 
-    // The exponent is p·k + rate·(s + t).
-    const V octaves = k * p.high;
-    const V small = fma(t, rate.high, fma(s, rate.low, fma(k, p.low, fma(k, p.high, -octaves))));
-    const V n = round_to_even(fma(s, rate.high, octaves) + small);
-    const V mantissa = exp2_near_zero<Precision::kPrecise>(fma(s, rate.high, octaves - n) + small);
-    // The power of two comes in two parts, so that results next to overflow and subnormal ones are rounded just once.
-    const auto is_small = n < 0;
-    const V bounded = clamp(n, -V::kExponentBias - V::kMantissaBits - 2, V::kExponentBias + 2);
-    const V shift = select(is_small, kExponentShift<V> + kTinyBias<V>, kExponentShift<V> - 1);
-    return mantissa * power_of_two(bounded + shift) * select(is_small, kTinyScale<V>, 2);
-  }
+  // The exponent is p·k + rate·(s + t).
+  const V octaves = k * p.high;
+  const V small = fma(t, rate.high, fma(s, rate.low, fma(k, p.low, fma(k, p.high, -octaves))));
+  const V n = round_to_even(fma(s, rate.high, octaves) + small);
+  const V mantissa = exp2_near_zero<Precision::kPrecise>(fma(s, rate.high, octaves - n) + small);
+  // The power of two comes in two parts, so that results next to overflow and subnormal ones are rounded just once.
+  const auto is_small = n < 0;
+  const V bounded = clamp(n, -V::kExponentBias - V::kMantissaBits - 2, V::kExponentBias + 2);
+  const V shift = select(is_small, kExponentShift<V> + kTinyBias<V>, kExponentShift<V> - 1);
+  return mantissa * power_of_two(bounded + shift) * select(is_small, kTinyScale<V>, 2);
+}
 
 // For every x, as in C. With an exponent of zero, the result is 1 for all but NaN.
 template <class V>

@@ -35,7 +35,8 @@ void decode(const Encoding& encoding, const std::byte* data, Values values) {
   } else {
     with_code_type(encoding.type, [&]<class T>(T) {
       const auto* codes = reinterpret_cast<const T*>(data);
-      std::transform(codes, codes + values.size(), values.begin(), [e = encoding](double code) { return (code - e.zero_point) * e.scale; });
+      std::transform(codes, codes + values.size(), values.begin(),
+                     [e = encoding](double code) { return (code - e.zero_point) * e.scale; });
     });
   }
 }
@@ -61,7 +62,10 @@ void compute(const Binding& binding, const Node& node, Values values, const doub
   if (node.kind == Node::kOperation) {
     node.operation->exact(values.data(), sources, values.size());
   } else if (node.kind == Node::kFunction) {
-    std::transform(sources[0], sources[0] + values.size(), values.begin(), [unary = binding.unary(node)](double x) { return unary.exact(x); });
+    std::transform(sources[0], sources[0] + values.size(), values.begin(), [&, unary = binding.unary(node)](double x) {
+      return binding.precision == kFloat64 ? static_cast<double>(unary.function->exact_for_float64(x, unary.params))
+                                           : unary.exact(x);
+    });
   } else if (node.kind == Node::kSlope) {
     // A derivative is written once, as a formula.
     const FunctionKernels& portable = built_isas().back().kernels.floats[kFloat64]->functions[node.function->index];
@@ -79,9 +83,12 @@ void evaluate_exactly(const Binding& binding, const Block& block) {
   const auto memory = std::make_unique_for_overwrite<double[]>(graph.nodes.size() * kChunk);
   for (std::size_t row = 0; row < block.rows; ++row) {
     for (std::size_t column = 0; column < block.columns; column += kChunk) {
-      const auto values_of = [&](std::size_t id) { return Values(&memory[id * kChunk], std::min(kChunk, block.columns - column)); };
+      const auto values_of = [&](std::size_t id) {
+        return Values(&memory[id * kChunk], std::min(kChunk, block.columns - column));
+      };
       const auto data_of = [&](std::size_t k) {
-        return block.streams[k].data + (static_cast<std::ptrdiff_t>(row) * block.streams[k].row_stride) + (column * size_of(binding.encodings[k].type));
+        return block.streams[k].data + (static_cast<std::ptrdiff_t>(row) * block.streams[k].row_stride) +
+               (column * size_of(binding.encodings[k].type));
       };
       for (NodeId id = 0; id < graph.nodes.size(); ++id) {
         const Node& node = graph.nodes[id];

@@ -19,7 +19,8 @@ class Term {
   static Term of(std::string_view name, const auto&... terms) {
     Graph* graph = nullptr;
     ((graph = terms.graph_ != nullptr ? terms.graph_ : graph), ...);
-    return {*graph, graph->add_step(name, {(terms.graph_ != nullptr ? terms.id_ : graph->add_constant(terms.constant_))...})};
+    return {*graph,
+            graph->add_step(name, {(terms.graph_ != nullptr ? terms.id_ : graph->add_constant(terms.constant_))...})};
   }
 
   friend Term step(std::string_view name, Term a) { return of(name, a); }

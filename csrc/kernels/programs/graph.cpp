@@ -32,7 +32,8 @@ NodeId Graph::origin_of(NodeId node) const {
 
 CodeRange range_of(Type type) {
   const std::int64_t half = std::int64_t{1} << ((8 * size_of(type)) - 1);
-  return type == kUInt8 ? CodeRange{0, 255} : CodeRange{static_cast<std::int32_t>(-half), static_cast<std::int32_t>(half - 1)};
+  return type == kUInt8 ? CodeRange{0, 255}
+                        : CodeRange{static_cast<std::int32_t>(-half), static_cast<std::int32_t>(half - 1)};
 }
 
 double Binding::unrounded(NodeId scalar) const {
@@ -41,12 +42,15 @@ double Binding::unrounded(NodeId scalar) const {
 }
 
 Unary Binding::unary(const Node& node) const {
-  const auto parameter = [&](std::size_t which) { return which < node.parameters().size() ? unrounded(node.parameters()[which]) : 0; };
+  const auto parameter = [&](std::size_t which) {
+    return which < node.parameters().size() ? unrounded(node.parameters()[which]) : 0;
+  };
   return Unary::held_in(precision, *node.function, {parameter(0), parameter(1)});
 }
 
 bool Binding::jumps(const Node& step) const {
-  return step.function != nullptr ? step.function->jumps(unary(step).params) : step.kind == Node::kOperation && step.operation->jumps;
+  return step.function != nullptr ? step.function->jumps(unary(step).params)
+                                  : step.kind == Node::kOperation && step.operation->jumps;
 }
 
 std::string objection_to(const Function& function, Params given, Type precision) {

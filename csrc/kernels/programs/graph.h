@@ -41,9 +41,13 @@ struct Node {
   bool is_step() const { return kind >= kFunction; }
   bool is_scalar() const { return kind == kNumber || kind == kConstant; }
   std::span<const NodeId> sources() const { return {all_sources.data(), source_count}; }
-  std::span<const NodeId> parameters() const { return sources().last(function != nullptr ? parameter_count(*function) : 0); }
+  std::span<const NodeId> parameters() const {
+    return sources().last(function != nullptr ? parameter_count(*function) : 0);
+  }
   // The sources whose elements it reads.
-  std::span<const NodeId> operands() const { return sources().first(kind == kSum ? 1 : source_count - parameters().size()); }
+  std::span<const NodeId> operands() const {
+    return sources().first(kind == kSum ? 1 : source_count - parameters().size());
+  }
   const char* name() const { return function != nullptr ? function->traits.name : operation->name; }
 
   Node& add_source(NodeId source) {

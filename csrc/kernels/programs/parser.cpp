@@ -39,7 +39,8 @@ template <class T>
 T parse_number(std::string_view word) {
   T number = 0;
   const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  require(error == std::errc() && stop == word.data() + word.size() && !std::isnan(number), "'", printable(word), "' is not a number");
+  require(error == std::errc() && stop == word.data() + word.size() && !std::isnan(number), "'", printable(word),
+          "' is not a number");
   return number;
 }
 
@@ -62,7 +63,7 @@ void expect_count(const Words& words, std::size_t count, const char* what = "arg
 class Parser {
  public:
   void read_formula(std::string_view text) {
-    read_steps(text, "a formula", kMostSteps + 1, kMostBytes, [&](std::string_view word) { step_of_formula(word); });
+    read_steps(text, "a formula", kMostSteps, kMostBytes, [&](std::string_view word) { step_of_formula(word); });
     require(has_returned_, "a formula must end with its results");
   }
 
@@ -74,11 +75,12 @@ class Parser {
   Parsed finish() && { return {std::move(graph_), std::move(operands_)}; }
 
  private:
-  void read_steps(std::string_view text, const char* kind, std::size_t most_steps, std::size_t most_bytes, const auto& read) {
+  void read_steps(std::string_view text, const char* kind, std::size_t most_steps, std::size_t most_bytes,
+                  const auto& read) {
     require(text.size() <= most_bytes, "a program has at most ", most_bytes, " bytes, but this one has ", text.size());
     for (const std::string_view word : split(text, ';')) {
       try {
-        require(steps_.size() < most_steps, kind, " has at most ", most_steps, " steps");
+        require(steps_.size() < most_steps || word.starts_with("return<"), kind, " has at most ", most_steps, " steps");
         read(word);
       } catch (const std::invalid_argument& error) {
         require(false, "step ", steps_.size(), " (", printable(word), "): ", error.what());
@@ -116,9 +118,10 @@ class Parser {
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       const auto& [name, default_value, choices] = function.traits.parameters[k];
       const bool is_choice = choices[0] != nullptr && !(may_vary && arguments[k] == "n0");
-      require(!is_choice || arguments[k] == choices[0] || arguments[k] == choices[1], name, " must be '",
-              choices[0], "' or '", choices[1], "', but is '", printable(arguments[k]), "'");
-      node.add_source(is_choice ? graph_.add_constant(arguments[k] == choices[1] ? 1 : 0) : scalar(arguments[k], may_vary));
+      require(!is_choice || arguments[k] == choices[0] || arguments[k] == choices[1], name, " must be '", choices[0],
+              "' or '", choices[1], "', but is '", printable(arguments[k]), "'");
+      node.add_source(is_choice ? graph_.add_constant(arguments[k] == choices[1] ? 1 : 0)
+                                : scalar(arguments[k], may_vary));
       values[k] = graph_.nodes.back().value;
       are_constants &= graph_.nodes.back().kind == Node::kConstant;
     }
@@ -160,7 +163,8 @@ class Parser {
   }
 
   void step_of_chain(std::string_view name) {
-    constexpr std::string_view kBinaries[] = {"add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt", "ge", "prelu"};
+    constexpr std::string_view kBinaries[] = {"add", "sub", "mul", "div", "min", "max",  "eq",
+                                              "ne",  "lt",  "le",  "gt",  "ge",  "prelu"};
     const Words arguments = take_list(name, '(', ')');
     const auto take = [&](ChainOperand::Role role) {
       operands_.push_back({role, "step " + std::to_string(steps_.size()) + " (" + std::string(name) + ")"});

@@ -3,9 +3,9 @@
 // In a chain, such as "add;gelu(tanh);mul(0.5);sum(1,0)", each step takes the result before it, and a binary step
 // without an argument takes the next tensor too. Saved graphs hold that, so every later release must read it.
 //
-// In a formula, such as "mul<t0,t1>;elu(n0)<s0>;sub_<s1,0.5>;return<s2>", each step names its sources: the call's tensors t
-// and numbers n, the results s of earlier steps, and constants. A capital T or S marks one that stock would first
-// convert, and an underscore a step that was written in place. The last entry names the results.
+// In a formula, such as "mul<t0,t1>;elu(n0)<s0>;sub_<s1,0.5>;return<s2>", each step names its sources: the call's
+// tensors t and numbers n, the results s of earlier steps, and constants. A capital T or S marks one that stock would
+// first convert, and an underscore a step that was written in place. The last entry names the results.
 #pragma once
 
 #include "kernels/programs/graph.h"

@@ -67,7 +67,8 @@ class Planner {
   bool is_read_elsewhere(NodeId result) const {
     const NodeId origin = graph_.origin_of(result);
     return origin != result && std::ranges::any_of(drafts_, [&](const auto& entry) {
-             return graph_.nodes[origin].kind == Node::kTensor && entry.first != turn_of(result) && entry.second.own.contains(origin);
+             return graph_.nodes[origin].kind == Node::kTensor && entry.first != turn_of(result) &&
+                    entry.second.own.contains(origin);
            });
   }
 
@@ -84,7 +85,8 @@ class Planner {
       const NodeId same = value_in(turn_of(id), first);
       drafts_[turn_of(id)].own[id] = same;
     } else {
-      std::ranges::transform(node.sources(), node.all_sources.begin(), [&](NodeId each) { return value_in(turn_of(id), each); });
+      std::ranges::transform(node.sources(), node.all_sources.begin(),
+                             [&](NodeId each) { return value_in(turn_of(id), each); });
       Draft& draft = drafts_[turn_of(id)];
       draft.own[id] = draft.graph.add(node);
     }
@@ -111,7 +113,8 @@ class Planner {
       return draft.own[id] = draft.graph.add(node);
     }
     // A small tensor of another type is converted at its own size too.
-    const bool is_direct = node.kind == Node::kTensor && (shapes_[id] == turn.shape || binding_.of_tensor(node.index).type == binding_.precision);
+    const bool is_direct = node.kind == Node::kTensor &&
+                           (shapes_[id] == turn.shape || binding_.of_tensor(node.index).type == binding_.precision);
     if (!is_direct && !held_in_.contains(id)) {
       write(turn_of(id), id, add_temporary(id), &Draft::results);
     }
@@ -120,7 +123,11 @@ class Planner {
   }
 
   Pass finish(Draft& draft) const {
-    Pass pass = {.graph = std::move(draft.graph), .shape_of = draft.shape_of, .sums = draft.sums.size(), .tensors = {}, .schedule = {}};
+    Pass pass = {.graph = std::move(draft.graph),
+                 .shape_of = draft.shape_of,
+                 .sums = draft.sums.size(),
+                 .tensors = {},
+                 .schedule = {}};
     draft.results.insert(draft.results.end(), draft.sums.begin(), draft.sums.end());
     for (const auto& [node, tensor] : draft.results) {
       pass.graph.results.push_back(node);

@@ -48,7 +48,8 @@ Bound after_function(const Unary& unary, Bound x) {
 // Of those that a chain has. Nothing is known of any other.
 Bound after_operation(const Graph& graph, const Node& node, std::span<const Bound> bounds) {
   const std::string_view name = node.name();
-  const auto [a, b, c] = std::array{bounds[node.all_sources[0]], bounds[node.all_sources[1]], bounds[node.all_sources[2]]};
+  const auto [a, b, c] =
+      std::array{bounds[node.all_sources[0]], bounds[node.all_sources[1]], bounds[node.all_sources[2]]};
   if (name == "div") {
     // A tensor may come as near to 0 as it likes.
     return (a * exactly(graph.nodes[node.all_sources[1]].is_scalar() ? 1 / b.size : kUnbounded)).rounded();

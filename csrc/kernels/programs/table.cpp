@@ -17,7 +17,8 @@ void fill(std::byte* entries, Type output, const std::function<void(const Block&
   std::array<Index, 256> codes;
   for (std::size_t first = 0; first <= std::numeric_limits<Index>::max(); first += codes.size()) {
     std::iota(codes.begin(), codes.end(), static_cast<Index>(first));
-    run_flat([&](const Block& block, Params) { compute(block); }, {}, codes.size(), entries + (first * size_of(output)), codes.data());
+    run_flat([&](const Block& block, Params) { compute(block); }, {}, codes.size(), entries + (first * size_of(output)),
+             codes.data());
   }
 }
 
@@ -139,7 +140,9 @@ void look_up_from_offsets(const Block& block, const std::uint8_t* entries) {
   // A copy, since a store of a byte could change the original for all the compiler knows.
   const std::size_t count = block.columns;
   for (std::size_t row = 0; row < block.rows; ++row) {
-    const auto start = [&](std::size_t k) { return block.streams[k].data + (static_cast<std::ptrdiff_t>(row) * block.streams[k].row_stride); };
+    const auto start = [&](std::size_t k) {
+      return block.streams[k].data + (static_cast<std::ptrdiff_t>(row) * block.streams[k].row_stride);
+    };
     auto* results = reinterpret_cast<std::uint8_t*>(start(0));
     const auto* codes = reinterpret_cast<const std::uint8_t*>(start(1));
     const auto* offsets = reinterpret_cast<const std::uint32_t*>(start(2));

@@ -37,7 +37,8 @@ class Cache {
     return cache;
   }
 
-  std::shared_ptr<const Table> get(const std::string& key, Type input, Type output, std::size_t count, const auto& compute) {
+  std::shared_ptr<const Table> get(const std::string& key, Type input, Type output, std::size_t count,
+                                   const auto& compute) {
     {
       const std::scoped_lock lock(mutex_);
       Entry& entry = touch(key);

@@ -7,9 +7,9 @@
 
 namespace act {
 
-// For the program with this text: the table to apply to `count` elements, or null if evaluating them one by one is cheaper.
-// A table is built once its program has been asked for as many elements as the table has entries,
-// so no sequence of calls does more than twice the least work.
+// For the program with this text: the table to apply to `count` elements, or null if evaluating them one by one is
+// cheaper. A table is built once its program has been asked for as many elements as the table has entries, so no
+// sequence of calls does more than twice the least work.
 std::shared_ptr<const Table> table_for(std::string_view text, const Binding& binding, std::size_t count);
 
 // The same for a function of floats, which has a table only where that beats its kernel.

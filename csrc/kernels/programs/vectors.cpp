@@ -15,7 +15,11 @@ using Entry = Schedule::Entry;
 class Scheduler {
  public:
   Scheduler(const Graph& graph, std::span<const Type> types, Type precision)
-      : graph_(graph), types_(types), precision_(precision), homes_(graph.nodes.size(), kNowhere), is_ready_(graph.nodes.size()) {}
+      : graph_(graph),
+        types_(types),
+        precision_(precision),
+        homes_(graph.nodes.size(), kNowhere),
+        is_ready_(graph.nodes.size()) {}
 
   Schedule schedule() && {
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
@@ -38,6 +42,7 @@ class Scheduler {
     }
     wire();
     std::ranges::transform(types_, std::back_inserter(schedule_.item_sizes), size_of);
+    schedule_.fusion = precision_ == kFloat32 ? fusion_of(graph_, types_) : std::nullopt;
     return std::move(schedule_);
   }
 
@@ -78,12 +83,14 @@ class Scheduler {
     for (std::size_t i = 0; i < entries.size(); ++i) {
       Entry& entry = entries[i];
       const bool computes = entry.kind == Entry::kStep || entry.kind == Entry::kDecode;
-      const std::span sources = computes ? graph_.nodes[entry.value].operands() : std::span<const NodeId>(&entry.value, 1);
+      const std::span sources =
+          computes ? graph_.nodes[entry.value].operands() : std::span<const NodeId>(&entry.value, 1);
       // A slope takes only its first source in the registers.
       const std::span choices = sources.first(graph_.nodes[entry.value].kind == Node::kSlope ? 1 : sources.size());
       const auto held = i > 0 ? std::ranges::find(choices, entries[i - 1].value) : choices.end();
       const auto array = std::ranges::find_if(choices, [&](NodeId id) { return !graph_.nodes[id].is_scalar(); });
-      entry.running = (held != choices.end() ? held : (array != choices.end() ? array : choices.begin())) - choices.begin();
+      entry.running =
+          (held != choices.end() ? held : (array != choices.end() ? array : choices.begin())) - choices.begin();
       for (std::size_t k = 0; k < sources.size(); ++k) {
         if (k != entry.running || held == choices.end()) {
           reads[i].emplace_back(sources[k], k == entry.running ? &entry.wiring.load : &entry.wiring.sources[k]);
@@ -98,7 +105,8 @@ class Scheduler {
         *place = homes_[source];
       }
       if (const NodeId value = entries[i].value; homes_[value] == kNowhere && last_read[value] > i) {
-        const std::size_t slot = std::ranges::find_if(busy_until, [&](std::size_t end) { return end <= i; }) - busy_until.begin();
+        const std::size_t slot =
+            std::ranges::find_if(busy_until, [&](std::size_t end) { return end <= i; }) - busy_until.begin();
         busy_until.resize(std::max(busy_until.size(), slot + 1));
         busy_until[slot] = last_read[value];
         homes_[value] = entries[i].wiring.store = first_slot + slot;
@@ -134,13 +142,21 @@ VectorEvaluator::VectorEvaluator(const Binding& binding, const Schedule& schedul
     : kernels_(*kernels().stages[binding.precision == kFloat64 ? 1 : 0]),
       stages_(std::make_unique_for_overwrite<Stage[]>(schedule.entries.size())),
       numbers_(schedule.scalars.size()),
-      routine_{stages_.get(), binding.graph.results.size(), schedule.item_sizes.size(), schedule.item_sizes.data(),
-               numbers_.size(), numbers_.data(), schedule.slots},
+      routine_{stages_.get(),
+               binding.graph.results.size(),
+               schedule.item_sizes.size(),
+               schedule.item_sizes.data(),
+               numbers_.size(),
+               numbers_.data(),
+               schedule.slots},
       cost_(schedule.entries.size() > 3 ? Cost::kModerate : Cost::kMemoryBound) {
   std::ranges::transform(schedule.scalars, numbers_.begin(), [&](NodeId id) { return binding.unrounded(id); });
   for (std::size_t i = 0; i < schedule.entries.size(); ++i) {
     stages_[i].wiring = schedule.entries[i].wiring;
     prepare(stages_[i], binding, schedule.entries[i]);
+  }
+  if (schedule.fusion) {
+    fused_.emplace(binding, *schedule.fusion);
   }
 }
 
@@ -150,8 +166,9 @@ void VectorEvaluator::prepare(Stage& stage, const Binding& binding, const Entry&
   if (entry.kind == Entry::kDecode || entry.kind == Entry::kEncode) {
     const auto& [type, scale, zero_point, range] = binding.encodings[entry.wiring.sources[0]];
     stage.code = (entry.kind == Entry::kDecode ? kernels_.decoder : kernels_.encoder)(type);
-    entry.kind == Entry::kDecode ? set_state(stage, Dequantizer{static_cast<float>(scale), static_cast<float>(zero_point)})
-                                 : set_state(stage, Quantizer{static_cast<float>(1 / scale), zero_point, range});
+    entry.kind == Entry::kDecode
+        ? set_state(stage, Dequantizer{static_cast<float>(scale), static_cast<float>(zero_point)})
+        : set_state(stage, Quantizer{static_cast<float>(1 / scale), zero_point, range});
   } else if (entry.kind == Entry::kCopy || node.kind == Node::kSum) {
     kernels_.functions[identity.index](stage, {});
   } else if (node.kind == Node::kOperation) {
@@ -162,7 +179,8 @@ void VectorEvaluator::prepare(Stage& stage, const Binding& binding, const Entry&
     cost_ = std::max(cost_, unary.cost());
   } else if (node.kind == Node::kFunction) {
     stage.code = kernels_.callout();
-    set_state(stage, Callout{binding.precision == kFloat64 ? evaluate_slowly<kFloat64> : evaluate_slowly<kFloat32>, unary.function, unary.params});
+    set_state(stage, Callout{binding.precision == kFloat64 ? evaluate_slowly<kFloat64> : evaluate_slowly<kFloat32>,
+                             unary.function, unary.params});
     cost_ = Cost::kHeavy;
   } else {
     throw std::logic_error("no kernel has the slope for these parameters");
@@ -170,6 +188,21 @@ void VectorEvaluator::prepare(Stage& stage, const Binding& binding, const Entry&
 }
 
 void VectorEvaluator::operator()(const Block& block) const {
+  const auto [row, column] = fused_ ? fused_->run_on_most_of(block) : std::pair<std::size_t, std::size_t>();
+  if (row == 0 && column == 0) {
+    run_stages(block);
+  } else if (column < block.columns) {
+    std::array<Stream, kSlotCount> streams;
+    for (std::size_t k = 0; k < routine_.streams; ++k) {
+      Stream& stream = streams.at(k) = block.streams[k];
+      stream.data += (static_cast<std::ptrdiff_t>(row) * stream.row_stride) +
+                     (stream.is_repeated ? 0 : column * routine_.item_sizes[k]);
+    }
+    run_stages({block.rows - row, block.columns - column, streams.data()});
+  }
+}
+
+void VectorEvaluator::run_stages(const Block& block) const {
   struct alignas(64) Line {
     std::byte bytes[64];
   };

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "kernels/api/stages.h"
-#include "kernels/programs/graph.h"
+#include "kernels/programs/fused.h"
 
 namespace act {
 
@@ -14,7 +14,7 @@ struct Schedule {
     enum Kind : std::uint8_t { kStep, kCopy, kDecode, kEncode };
 
     Kind kind;
-    NodeId value;  // that the registers hold afterwards
+    NodeId value;              // that the registers hold afterwards
     std::uint8_t running = 0;  // the source that they hold before
     Wiring wiring = {};
   };
@@ -23,6 +23,7 @@ struct Schedule {
   std::vector<NodeId> scalars;
   std::vector<std::uint8_t> item_sizes;
   std::size_t slots = 0;
+  std::optional<Fusion> fusion;
 };
 
 // `types` are those of the streams. All nodes must have one shape, or broadcast to it.
@@ -37,6 +38,7 @@ class VectorEvaluator {
   Cost cost() const { return cost_; }
 
  private:
+  void run_stages(const Block& block) const;
   void prepare(Stage& stage, const Binding& binding, const Schedule::Entry& entry);
 
   const StageKernels& kernels_;
@@ -44,6 +46,7 @@ class VectorEvaluator {
   std::vector<double> numbers_;
   Routine routine_;
   Cost cost_;
+  std::optional<FusedLoop> fused_;
 };
 
 }  // namespace act

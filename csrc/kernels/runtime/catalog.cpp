@@ -30,7 +30,8 @@ void exact_on_arrays(double* results, const double* const* sources, std::size_t 
 template <class... O>
 constexpr auto describe_operations(ACT_ISA::List<O...> /*list*/) {
   std::size_t index = 0;
-  return std::array{Operation{O::kName, index++, O::kArity, O::kCost, O::kJumps, O::kHasGradient, exact_on_arrays<O>}...};
+  return std::array{
+      Operation{O::kName, index++, O::kArity, O::kCost, O::kJumps, O::kHasGradient, exact_on_arrays<O>}...};
 }
 
 constexpr auto kFunctions = describe(ACT_ISA::Activations());
@@ -39,6 +40,8 @@ constexpr auto kOperations = describe_operations(ACT_ISA::Operations());
 }  // namespace
 
 std::span<const Function> functions() { return kFunctions; }
+
+std::span<const Operation> operations() { return kOperations; }
 
 const Function* find_function(std::string_view name) {
   const auto all = functions();

@@ -9,6 +9,7 @@
 namespace act {
 
 std::span<const Function> functions();
+std::span<const Operation> operations();
 
 // Null if there is none of that name.
 const Function* find_function(std::string_view name);

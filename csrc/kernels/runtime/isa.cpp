@@ -21,16 +21,18 @@ namespace act {
   namespace isa {                                                                                        \
   extern const FloatKernels kFloat32Kernels, kFloat16Kernels, kBFloat16Kernels, kFloat64Kernels;         \
   extern const TableKernels kTableKernels;                                                               \
-  extern const ReductionKernels kReductionKernels;                                                                 \
-  extern const StageKernels kFloat32Stages, kFloat64Stages;                                                               \
+  extern const ReductionKernels kReductionKernels;                                                       \
+  extern const StageKernels kFloat32Stages, kFloat64Stages;                                              \
+  extern const FusedKernels kFusedKernels;                                                               \
   extern const RowKernels kRowKernels;                                                                   \
   extern const GroupKernels kGroupKernels[];                                                             \
   extern const PoolingKernels kPoolingKernels[];                                                         \
   constexpr KernelSet kAll = {{&kFloat32Kernels, &kFloat16Kernels, &kBFloat16Kernels, &kFloat64Kernels}, \
                               &kTableKernels,                                                            \
-                              &kReductionKernels,                                                             \
+                              &kReductionKernels,                                                        \
                               &kRowKernels,                                                              \
-                              {&kFloat32Stages, &kFloat64Stages},                                                            \
+                              {&kFloat32Stages, &kFloat64Stages},                                        \
+                              &kFusedKernels,                                                            \
                               kGroupKernels,                                                             \
                               kPoolingKernels};                                                          \
   }

@@ -29,15 +29,19 @@ class DownColumns {
     std::size_t strip = 0;
     for (; strip < count_; strip += kPairLanes) {
       auto next = reader(strip);
-      const Wide pivots = widened(next());
-      Distances distances;
-      for (std::size_t i = 1; i < length_; ++i) {
-        distances.add(widened(next()), pivots);
-      }
-      const Distances all = distances;
-      for (std::size_t lane = 0; lane < kPairLanes; ++lane) {
-        measured[strip + lane] =
-            moments_from(length_, lane_of(pivots, lane), lane_of(all.sums, lane), lane_of(all.squares, lane));
+      for (std::size_t first = 0; first < length_; first += kMostPerPivot) {
+        const std::size_t count = length_ - first < kMostPerPivot ? length_ - first : kMostPerPivot;
+        const Wide pivots = widened(next());
+        Distances distances;
+        for (std::size_t i = 1; i < count; ++i) {
+          distances.add(widened(next()), pivots);
+        }
+        const Distances all = distances;
+        for (std::size_t lane = 0; lane < kPairLanes; ++lane) {
+          const Moments part =
+              moments_from(count, lane_of(pivots, lane), lane_of(all.sums, lane), lane_of(all.squares, lane));
+          measured[strip + lane] = first == 0 ? part : merged(measured[strip + lane], part);
+        }
       }
     }
     return strip;
@@ -54,6 +58,7 @@ class DownColumns {
 
  private:
   static constexpr bool kCanKeep = F::kKeepsTerms && !kIsLong;
+  static constexpr std::size_t kMostPerPivot = 2048;
   // In a larger block the next group is prefetched, since no core follows so many streams by itself.
   static constexpr std::size_t kCachedElements = 1 << 17;
 

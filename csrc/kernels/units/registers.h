@@ -98,8 +98,8 @@ void call_stage(const Stage* stage, const Place* places, std::size_t column, con
 
 // Body::apply(context, group) gives the next group.
 template <class V, class Body, class R = Passed<V>>
-[[gnu::flatten]] void stage_of(const Stage* stage, const Place* places, std::size_t column, R r0, R r1, R r2, R r3, R r4,
-                               R r5, R r6, R r7) {
+[[gnu::flatten]] void stage_of(const Stage* stage, const Place* places, std::size_t column, R r0, R r1, R r2, R r3,
+                               R r4, R r5, R r6, R r7) {
   const auto take = [](R passed) -> V { return bit_cast<typename V::Lanes>(passed); };
   Group<V> x = {{take(r0), take(r1), take(r2), take(r3)}, {take(r4), take(r5), take(r6), take(r7)}};
   const Wiring& wiring = stage->wiring;

@@ -52,7 +52,9 @@ class RoutineRun {
   static constexpr std::size_t kSlotBytes = sizeof(Group<V>);
   static constexpr std::size_t kBufferBytes = 2 * kHalf * sizeof(double);
 
-  static std::size_t place_count(const Routine& routine) { return routine.streams + routine.number_count + routine.slots; }
+  static std::size_t place_count(const Routine& routine) {
+    return routine.streams + routine.number_count + routine.slots;
+  }
 
   RoutineRun(const Routine& routine, const Block& block, std::byte* scratch)
       : routine_(routine),
@@ -87,7 +89,8 @@ class RoutineRun {
     bool all = true;
     for (std::size_t k = 0; k < routine_.streams; ++k) {
       const Stream stream = block_.streams[k];
-      all &= stream.is_repeated || stream.row_stride == static_cast<std::ptrdiff_t>(block_.columns * routine_.item_sizes[k]);
+      all &= stream.is_repeated ||
+             stream.row_stride == static_cast<std::ptrdiff_t>(block_.columns * routine_.item_sizes[k]);
     }
     return all;
   }

@@ -68,11 +68,13 @@ struct OperationBody {
     } else if constexpr (sizeof...(Readers) == kRunning) {
       return apply(context, group, readers..., [](X x, bool /*is_second*/) { return x; });
     } else if constexpr (const Place& place = context.source(sizeof...(Readers)); kIsLong) {
-      return apply(context, group, readers..., [&](X, bool is_second) { return place.either<V>(context.column, is_second); });
+      return apply(context, group, readers...,
+                   [&](X, bool is_second) { return place.either<V>(context.column, is_second); });
     } else if (place.is_number) {
       return apply(context, group, readers..., [&](X, bool is_second) { return place.number<V>(is_second); });
     } else {
-      return apply(context, group, readers..., [&](X, bool is_second) { return place.array<V>(context.column, is_second); });
+      return apply(context, group, readers...,
+                   [&](X, bool is_second) { return place.array<V>(context.column, is_second); });
     }
   }
 };
@@ -80,7 +82,8 @@ struct OperationBody {
 inline Vec narrowed(Vec64 low, Vec64 high) {
   using Narrow = Register<float, kWideLanes>;
   return [&]<std::size_t... kLane>(std::index_sequence<kLane...>) -> Vec {
-    return __builtin_shufflevector(__builtin_convertvector(low.raw, Narrow), __builtin_convertvector(high.raw, Narrow), kLane...);
+    return __builtin_shufflevector(__builtin_convertvector(low.raw, Narrow), __builtin_convertvector(high.raw, Narrow),
+                                   kLane...);
   }(std::make_index_sequence<kLanes>());
 }
 
@@ -177,7 +180,8 @@ class StageUnit<V, List<F...>, List<O...>> {
     with_formula<Function, V>(params, [&]<class Formula>(Formula formula) {
       constexpr Traits kTraits = Function::kTraits;
       constexpr bool kIsLong = kTraits.cost > Cost::kMemoryBound && !std::is_same_v<Formula, Square>;
-      stage.code = code_of<V, std::conditional_t<kIsSlope, SlopeBody<Formula, kTraits.saves>, FunctionBody<Formula, kIsLong>>>();
+      stage.code =
+          code_of<V, std::conditional_t<kIsSlope, SlopeBody<Formula, kTraits.saves>, FunctionBody<Formula, kIsLong>>>();
       write(stage.state, formula);
     });
   }
@@ -200,9 +204,10 @@ class StageUnit<V, List<F...>, List<O...>> {
   // In the order of Type. Nothing is encoded as int32.
   template <template <class> class Body, class Last>
   static Stage::Code converter(Type type) {
-    static constexpr Stage::Code (*kAll[kTypeCount])() = {
-        code_of<V, Body<float>>,        code_of<V, Body<Float16>>,     code_of<V, Body<BFloat16>>,     code_of<V, Body<double>>,
-        code_of<V, Body<std::uint8_t>>, code_of<V, Body<std::int8_t>>, code_of<V, Body<std::int16_t>>, code_of<V, Body<Last>>};
+    static constexpr Stage::Code (*kAll[kTypeCount])() = {code_of<V, Body<float>>,        code_of<V, Body<Float16>>,
+                                                          code_of<V, Body<BFloat16>>,     code_of<V, Body<double>>,
+                                                          code_of<V, Body<std::uint8_t>>, code_of<V, Body<std::int8_t>>,
+                                                          code_of<V, Body<std::int16_t>>, code_of<V, Body<Last>>};
     return kAll[type]();
   }
 

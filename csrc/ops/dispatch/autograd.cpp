@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "kernels/runtime/float_mode.h"
 #include "ops/dispatch/phase.h"
 #include "ops/dispatch/stock_only.h"
 
@@ -102,7 +103,12 @@ class NativeBackward : public torch::autograd::Function<NativeBackward> {
     Tensors gradients;
     if (request.wanted != 0 && std::ranges::any_of(grads, &at::Tensor::defined)) {
       count(recording.counter, can_use_kernel ? Outcome::kTaken : Outcome::kInsideAutograd);
-      gradients = can_use_kernel ? derivative.backward(request) : derivative.stock_backward(request);
+      if (can_use_kernel) {
+        const DefaultFloatMode mode;
+        gradients = derivative.backward(request);
+      } else {
+        gradients = derivative.stock_backward(request);
+      }
     }
     gradients.resize(recording.input_count + 1);
     return gradients;
@@ -125,7 +131,8 @@ Tensors record(std::shared_ptr<const Derivative> derivative, Counter counter, at
   }
   at::Tensor recording = box({std::move(derivative), inputs.size(), tracked, counter, Phase().hook_count > 0});
   torch::autograd::AutogradContext* marked = nullptr;
-  Tensors results = NativeBackward::apply(inputs, NativeBackward::Work{std::move(recording), saved, forward, in_place, &marked});
+  Tensors results =
+      NativeBackward::apply(inputs, NativeBackward::Work{std::move(recording), saved, forward, in_place, &marked});
   // The mark has done its work. Compiled autograd refuses a node that still bears one, and torch never clears it.
   if (marked != nullptr) {
     marked->mark_dirty({});
@@ -142,7 +149,8 @@ Tensors differentiate_stock(const Derivative::Request& request, c10::function_re
   Tensors wanted;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     if (contains(request.wanted, k)) {
-      inputs[k] = wanted.emplace_back(inputs[k].requires_grad() ? inputs[k].alias() : inputs[k].detach().set_requires_grad(true));
+      inputs[k] = wanted.emplace_back(inputs[k].requires_grad() ? inputs[k].alias()
+                                                                : inputs[k].detach().set_requires_grad(true));
     }
   }
   Tensors results;
@@ -155,7 +163,8 @@ Tensors differentiate_stock(const Derivative::Request& request, c10::function_re
   }
   Tensors gradients(inputs.size());
   if (!results.empty()) {
-    const Tensors found = torch::autograd::grad(results, wanted, grads, keeps_graph, keeps_graph, /*allow_unused=*/true);
+    const Tensors found =
+        torch::autograd::grad(results, wanted, grads, keeps_graph, keeps_graph, /*allow_unused=*/true);
     for (std::size_t k = 0, next = 0; k < inputs.size(); ++k) {
       gradients[k] = contains(request.wanted, k) ? found[next++] : at::Tensor();
     }

@@ -23,10 +23,11 @@ bool mode_needs_stock_operators() {
 }
 
 bool is_transformed(const at::Tensor& tensor) {
-  constexpr c10::DispatchKeySet kInTransform({c10::DispatchKey::FuncTorchDynamicLayerFrontMode, c10::DispatchKey::FuncTorchDynamicLayerBackMode});
+  constexpr c10::DispatchKeySet kInTransform(
+      {c10::DispatchKey::FuncTorchDynamicLayerFrontMode, c10::DispatchKey::FuncTorchDynamicLayerBackMode});
   const bool has_tangent = tensor.unsafeGetTensorImpl()->autograd_meta() != nullptr && tensor._fw_grad(0).defined();
-  return !(tensor.key_set() & at::kTensorSubclassLike).empty() || tensor.is_neg() || tensor._is_zerotensor() || has_tangent ||
-         c10::impl::tls_local_dispatch_key_set().included_.has_any(kInTransform);
+  return !(tensor.key_set() & at::kTensorSubclassLike).empty() || tensor.is_neg() || tensor._is_zerotensor() ||
+         has_tangent || c10::impl::tls_local_dispatch_key_set().included_.has_any(kInTransform);
 }
 
 }  // namespace
@@ -38,12 +39,13 @@ Obstacle first_obstacle(const at::Tensor& tensor, Obstacles asked) {
     found = (asked & obstacle) != 0 && holds() ? obstacle : kNoObstacle;
     return found != kNoObstacle;
   };
-  const bool is_any = is(kIsNotDense, [&] { return !tensor.is_cpu() || !is_dense_on_cpu(tensor); }) || is(kNeedsGrad, needs_grad) ||
+  const bool is_any =
+      is(kIsNotDense, [&] { return !tensor.is_cpu() || !is_dense_on_cpu(tensor); }) || is(kNeedsGrad, needs_grad) ||
       is(kNeedsStocksGrad, [&] { return needs_grad() && !switches::is_autograd_native(); }) ||
       is(kIsFloat64, [&] { return tensor.scalar_type() == at::kDouble; }) ||
       is(kIsNoFloat, [&] { return !has_elementwise_kernel(tensor.scalar_type()); }) ||
-      is(kUnderDispatchMode, mode_needs_stock_operators) || is(kIsTransformed, [&] { return is_transformed(tensor); }) ||
-      is(kHidesGrad, [] { return Phase().hides_grad(); });
+      is(kUnderDispatchMode, mode_needs_stock_operators) ||
+      is(kIsTransformed, [&] { return is_transformed(tensor); }) || is(kHidesGrad, [] { return Phase().hides_grad(); });
   return is_any ? found : kNoObstacle;
 }
 

@@ -205,11 +205,11 @@ bool differentiate_natively(Call& call, const Task& task) {
     refuse_inference_tensor(call.output());
   }
   call.replace_result(record(std::move(derivative), call.op().backward_counter, inputs, in_place, [&] {
-    // Past bump_version() too, since record() does that.
-    const at::AutoDispatchBelowADInplaceOrView below;
-    call.redispatch(c10::after_ADInplaceOrView_keyset);
-    return Tensors{call.result()};
-  }).front());
+                        // Past bump_version() too, since record() does that.
+                        const at::AutoDispatchBelowADInplaceOrView below;
+                        call.redispatch(c10::after_ADInplaceOrView_keyset);
+                        return Tensors{call.result()};
+                      }).front());
   return true;
 }
 

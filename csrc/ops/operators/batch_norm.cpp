@@ -12,11 +12,12 @@
 namespace act {
 namespace {
 
-// The tensors are x, the mean, the variance, and any weight and bias. Nothing is kept from call to call, so no change to
-// them can be missed.
-constexpr const char* kBatchNorms[2][2] = {
-    {"add<t2,n0>;sqrt<s0>;div<1,s1>;normalize<t0,t1,s2,0>;return<s3>", "add<t2,n0>;sqrt<s0>;div<1,s1>;normalize<t0,t1,s2,t3>;return<s3>"},
-    {"add<t2,n0>;sqrt<s0>;div<t3,s1>;normalize<t0,t1,s2,0>;return<s3>", "add<t2,n0>;sqrt<s0>;div<t3,s1>;normalize<t0,t1,s2,t4>;return<s3>"}};
+// The tensors are x, the mean, the variance, and any weight and bias. Nothing is kept from call to call, so no change
+// to them can be missed.
+constexpr const char* kBatchNorms[2][2] = {{"add<t2,n0>;sqrt<s0>;div<1,s1>;normalize<t0,t1,s2,0>;return<s3>",
+                                            "add<t2,n0>;sqrt<s0>;div<1,s1>;normalize<t0,t1,s2,t3>;return<s3>"},
+                                           {"add<t2,n0>;sqrt<s0>;div<t3,s1>;normalize<t0,t1,s2,0>;return<s3>",
+                                            "add<t2,n0>;sqrt<s0>;div<t3,s1>;normalize<t0,t1,s2,t4>;return<s3>"}};
 
 class BatchNormTask final : public Task {
  public:
@@ -45,14 +46,16 @@ class BatchNormTask final : public Task {
   ResultType result_type() const override { return ResultType::of(self_); }
 
   at::Tensor allocate() const override {
-    return allocate_like(self_, self_.scalar_type(), self_.is_contiguous() ? Strides::kContiguous : Strides::kMemoryFormat);
+    return allocate_like(self_, self_.scalar_type(),
+                         self_.is_contiguous() ? Strides::kContiguous : Strides::kMemoryFormat);
   }
 
   at::Tensor stock() const override {
     const auto given = [&](Vector which) { return vectors_[which].toOptional<at::Tensor>(); };
     const at::Tensor normalized = at::batch_norm(self_, given(kWeight), given(kBias), given(kMean), given(kVariance),
                                                  /*training=*/false, /*momentum=*/0, eps_, /*cudnn_enabled=*/true);
-    return chain_.empty() ? normalized : make_program_task(bind_chain(normalized, chain_, {}, nullptr, label_), label_)->stock();
+    return chain_.empty() ? normalized
+                          : make_program_task(bind_chain(normalized, chain_, {}, nullptr, label_), label_)->stock();
   }
 
   bool is_served() const override {
@@ -60,7 +63,8 @@ class BatchNormTask final : public Task {
     // Only for these layouts does the stock result keep the input's.
     const bool is_usual = self_.is_contiguous() || self_.is_contiguous(self_.suggest_memory_format());
     return has_float_kernel(self_) && is_usual && std::ranges::all_of(bound_.tensors, suits) &&
-           std::ranges::all_of(vectors_, [&](const c10::IValue& value) { return value.isNone() || suits(value.toTensor()); });
+           std::ranges::all_of(vectors_,
+                               [&](const c10::IValue& value) { return value.isNone() || suits(value.toTensor()); });
   }
 
   void run(const at::Tensor& out) const override {
@@ -98,7 +102,9 @@ class BatchNormTask final : public Task {
   ProgramArguments bound_;
 };
 
-std::unique_ptr<Task> bind_batch_norm(Arguments arguments, Label label) { return std::make_unique<BatchNormTask>(arguments, label); }
+std::unique_ptr<Task> bind_batch_norm(Arguments arguments, Label label) {
+  return std::make_unique<BatchNormTask>(arguments, label);
+}
 
 }  // namespace
 

@@ -139,7 +139,8 @@ bool broadcast_together(c10::SymIntArrayRef a, c10::SymIntArrayRef b) {
 }
 
 void define_gate(torch::Library& library, const Function& function) {
-  const auto bind = [&function, program = gate_program(function)](Arguments arguments, Label label) -> std::unique_ptr<Task> {
+  const auto bind = [&function, program = gate_program(function)](Arguments arguments,
+                                                                  Label label) -> std::unique_ptr<Task> {
     const at::Tensor& gate = arguments[0].toTensor();
     const at::Tensor& up = arguments[1].toTensor();
     TORCH_CHECK(broadcast_together(gate.sym_sizes(), up.sym_sizes()), label, "up has shape ", up.sym_sizes(),

@@ -119,9 +119,7 @@ class GroupNormTask final : public Task {
   }
 
   at::Tensor allocate() const override {
-    const bool is_kept = groups_ && self_.is_cpu() && self_.is_contiguous(format());
-    const Strides otherwise = groups_ ? Strides::kMemoryFormat : Strides::kContiguous;
-    return allocate_like(self_, self_.scalar_type(), is_kept ? Strides::kPreserved : otherwise);
+    return allocate_like(self_, self_.scalar_type(), groups_ ? Strides::kMemoryFormat : Strides::kContiguous);
   }
 
   void run(const at::Tensor& out) const override {

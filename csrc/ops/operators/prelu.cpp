@@ -29,7 +29,9 @@ class PreluTask final : public Task {
   }
   at::Tensor allocate() const override { return allocate_like(self_, self_.scalar_type(), Strides::kPreserved); }
 
-  void run(const at::Tensor& out) const override { run_on_floats(*prelu_program(), {}, {&out, &self_, &slopes_}, precision()); }
+  void run(const at::Tensor& out) const override {
+    run_on_floats(*prelu_program(), {}, {&out, &self_, &slopes_}, precision());
+  }
 
   std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override {
     return std::make_shared<ProgramDerivative>(prelu_program(), std::span<const double>(), precision(),
@@ -53,7 +55,11 @@ std::unique_ptr<Task> bind_prelu(Arguments arguments, Label label) {
   }
   const at::Tensor slopes =
       along_channels(self, weight.is_quantized() ? weight.dequantize() : weight.to(at::kFloat), label);
-  return make_program_task({.program = prelu_program(), .tensors = {self, slopes}, .encodings = {{kFloat32}}, .quantization = quantization, .is_exact = true},
+  return make_program_task({.program = prelu_program(),
+                            .tensors = {self, slopes},
+                            .encodings = {{kFloat32}},
+                            .quantization = quantization,
+                            .is_exact = true},
                            label);
 }
 

@@ -16,7 +16,8 @@ namespace {
 
 class UnaryDerivative final : public Derivative {
  public:
-  UnaryDerivative(const Function& function, Params given, Saves saves) : function_(function), given_(given), saves_(saves) {}
+  UnaryDerivative(const Function& function, Params given, Saves saves)
+      : function_(function), given_(given), saves_(saves) {}
 
   Saves saves() const override { return saves_; }
 
@@ -28,7 +29,8 @@ class UnaryDerivative final : public Derivative {
     const Kernel kernel = saves_ == Saves::kOutput ? own.backward_from_output : own.backward;
     const Params params = Unary::held_in(type, function_, given_).params;
     at::Tensor result = allocate_like(point, grad.scalar_type());
-    for_each_block({.operands = {&result, &grad, &point}, .cost = function_.traits.cost}, [&](const Block& block) { kernel(block, params); });
+    for_each_block({.operands = {&result, &grad, &point}, .cost = function_.traits.cost},
+                   [&](const Block& block) { kernel(block, params); });
     return {result};
   }
 
@@ -43,7 +45,8 @@ class UnaryDerivative final : public Derivative {
       *one.mutable_data_ptr<double>() = 1;
       return {request.grads[0] * *backward({one, {}})[0].const_data_ptr<double>()};
     }
-    return differentiate_stock(request, [&](at::TensorList x) { return Tensors{stock.call(x[0], scalars_of(given_))}; });
+    return differentiate_stock(request,
+                               [&](at::TensorList x) { return Tensors{stock.call(x[0], scalars_of(given_))}; });
   }
 
  private:
@@ -54,7 +57,8 @@ class UnaryDerivative final : public Derivative {
 
 class UnaryTask final : public Task {
  public:
-  UnaryTask(const at::Tensor& self, const Function& function, Params given) : self_(self), function_(function), given_(given) {}
+  UnaryTask(const at::Tensor& self, const Function& function, Params given)
+      : self_(self), function_(function), given_(given) {}
 
   ResultType result_type() const override { return ResultType::of(self_); }
   at::Tensor stock() const override { return stock_of(function_).call(self_, scalars_of(given_)); }
@@ -101,13 +105,18 @@ class UnaryTask final : public Task {
 };
 
 void define_function(torch::Library& library, const Function& function) {
-  const auto bind = [&function, program = program_of(function)](Arguments arguments, Label label) -> std::unique_ptr<Task> {
+  const auto bind = [&function, program = program_of(function)](Arguments arguments,
+                                                                Label label) -> std::unique_ptr<Task> {
     const at::Tensor& self = arguments[0].toTensor();
     const auto quantization = Quantization::parse(self, arguments.slice(1 + parameter_count(function)));
     const bool is_float64 = !quantization && self.scalar_type() == at::kDouble;
     const Params params = parse_parameters(function, arguments.slice(1), label, is_float64 ? kFloat64 : kFloat32);
     if (quantization) {
-      return make_program_task({.program = program, .numbers = {params.first, params.second}, .tensors = {self}, .quantization = quantization}, label);
+      return make_program_task({.program = program,
+                                .numbers = {params.first, params.second},
+                                .tensors = {self},
+                                .quantization = quantization},
+                               label);
     }
     return std::make_unique<UnaryTask>(self, function, params);
   };

@@ -24,7 +24,10 @@ bool start_together(const at::Tensor& a, const at::Tensor& b) {
 class ChainBinder {
  public:
   ChainBinder(const at::Tensor& input, Arguments arguments, Arguments coding, Label label, const char* start)
-      : input_(input), operands_(items_of(arguments[1])), weights_(items_of(arguments[2])), label_(label),
+      : input_(input),
+        operands_(items_of(arguments[1])),
+        weights_(items_of(arguments[2])),
+        label_(label),
         bound_{.program = chain_program(arguments[0].toStringRef(), label, start), .tensors = {input}} {
     if (!coding.empty()) {
       scales_ = per_operand(coding[0], "operand_scales");
@@ -33,7 +36,8 @@ class ChainBinder {
     }
     bound_.quantization = Quantization::parse(input, coding);
     const auto is_quantized = [](const c10::IValue& operand) { return operand.toTensor().is_quantized(); };
-    if (!bound_.quantization && (!scales_.empty() || !zero_points_.empty() || std::ranges::any_of(operands_, is_quantized))) {
+    if (!bound_.quantization &&
+        (!scales_.empty() || !zero_points_.empty() || std::ranges::any_of(operands_, is_quantized))) {
       bound_.quantization.emplace();
     }
   }
@@ -83,34 +87,43 @@ class ChainBinder {
     if (!bound_.quantization || operand.is_floating_point()) {
       return {float_type_or_unserved(operand.scalar_type())};
     }
-    const auto entry = [&](Arguments list) { return list.empty() || operand.is_quantized() ? c10::IValue() : list[number]; };
-    return input_encoding(operand, entry(scales_).toOptional<double>(), entry(zero_points_).toOptional<std::int64_t>(), "operand", context());
+    const auto entry = [&](Arguments list) {
+      return list.empty() || operand.is_quantized() ? c10::IValue() : list[number];
+    };
+    return input_encoding(operand, entry(scales_).toOptional<double>(), entry(zero_points_).toOptional<std::int64_t>(),
+                          "operand", context());
   }
 
   void take_operand(bool is_condition) {
     const std::size_t number = next_operand_++;
-    TORCH_CHECK(number < operands_.size(), context(), "it needs operands[", number, "], but only ", operands_.size(), " were given");
+    TORCH_CHECK(number < operands_.size(), context(), "it needs operands[", number, "], but only ", operands_.size(),
+                " were given");
     const at::Tensor& operand = operands_[number].toTensor();
     TORCH_CHECK(at::is_expandable_to(operand.sym_sizes(), input_.sym_sizes()), context(), "operands[", number,
                 "] has shape ", operand.sym_sizes(), ", which does not broadcast to the input's ", input_.sym_sizes());
-    TORCH_CHECK(operand.device() == input_.device() || (operand.is_cpu() && operand.dim() == 0), context(),
-                "operands[", number, "] is on device ", operand.device(), ", but the input on ", input_.device());
-    TORCH_CHECK(!is_condition || operand.scalar_type() == at::kBool, context(), "its condition must have dtype Bool, but has ", operand.scalar_type());
+    TORCH_CHECK(operand.device() == input_.device() || (operand.is_cpu() && operand.dim() == 0), context(), "operands[",
+                number, "] is on device ", operand.device(), ", but the input on ", input_.device());
+    TORCH_CHECK(!is_condition || operand.scalar_type() == at::kBool, context(),
+                "its condition must have dtype Bool, but has ", operand.scalar_type());
     take(operand, encoding_of(operand, number));
   }
 
   void take_weight() {
-    TORCH_CHECK(next_weight_ < weights_.size(), context(), "it needs weights[", next_weight_, "], but only ", weights_.size(), " were given");
+    TORCH_CHECK(next_weight_ < weights_.size(), context(), "it needs weights[", next_weight_, "], but only ",
+                weights_.size(), " were given");
     const at::Tensor& weight = weights_[next_weight_++].toTensor();
-    TORCH_CHECK(weight.is_floating_point(), context(), "weight must have a float dtype, but has ", weight.scalar_type());
+    TORCH_CHECK(weight.is_floating_point(), context(), "weight must have a float dtype, but has ",
+                weight.scalar_type());
     take(along_channels(input_, weight, context()), {float_type_or_unserved(weight.scalar_type())});
   }
 
   void take_accumulator(const at::Tensor* accumulator) {
     TORCH_CHECK(accumulator != nullptr, context(), "it needs an out to add to");
-    TORCH_CHECK(accumulator->sym_sizes() == input_.sym_sizes(), context(), "out must have shape ", input_.sym_sizes(), ", but has ", accumulator->sym_sizes());
+    TORCH_CHECK(accumulator->sym_sizes() == input_.sym_sizes(), context(), "out must have shape ", input_.sym_sizes(),
+                ", but has ", accumulator->sym_sizes());
     TORCH_CHECK(!start_together(*accumulator, input_), context(), "out must not be the input");
-    take(*accumulator, {code_type(accumulator->scalar_type()).value_or(float_type_or_unserved(accumulator->scalar_type()))});
+    take(*accumulator,
+         {code_type(accumulator->scalar_type()).value_or(float_type_or_unserved(accumulator->scalar_type()))});
   }
 
   const at::Tensor& input_;
@@ -141,8 +154,8 @@ std::shared_ptr<const Program> chain_program(const std::string& text, Label labe
   }
 }
 
-ProgramArguments bind_chain(const at::Tensor& input, Arguments arguments, Arguments coding, const at::Tensor* accumulator,
-                            Label label, const char* start) {
+ProgramArguments bind_chain(const at::Tensor& input, Arguments arguments, Arguments coding,
+                            const at::Tensor* accumulator, Label label, const char* start) {
   return ChainBinder(input, arguments, coding, label, start).bind(accumulator);
 }
 

@@ -15,7 +15,7 @@ std::shared_ptr<const Program> chain_program(const std::string& text, Label labe
 
 // Hands each step its tensors, and throws unless they fit `input`. `arguments` start at the text. `coding` is empty, or
 // the further arguments of a `quantized` overload. `accumulator` may be null.
-ProgramArguments bind_chain(const at::Tensor& input, Arguments arguments, Arguments coding, const at::Tensor* accumulator,
-                            Label label, const char* start = kPlainStart);
+ProgramArguments bind_chain(const at::Tensor& input, Arguments arguments, Arguments coding,
+                            const at::Tensor* accumulator, Label label, const char* start = kPlainStart);
 
 }  // namespace act

@@ -7,8 +7,12 @@
 
 namespace act {
 
-ProgramDerivative::ProgramDerivative(std::shared_ptr<const Program> program, std::span<const double> numbers, Type precision, Origins origins)
-    : program_(std::move(program)), numbers_(numbers.begin(), numbers.end()), precision_(precision), origins_(std::move(origins)),
+ProgramDerivative::ProgramDerivative(std::shared_ptr<const Program> program, std::span<const double> numbers,
+                                     Type precision, Origins origins)
+    : program_(std::move(program)),
+      numbers_(numbers.begin(), numbers.end()),
+      precision_(precision),
+      origins_(std::move(origins)),
       flow_(gradient_flow(program_->graph)) {
   while (origins_.size() < program_->graph.tensors.size()) {
     origins_.push_back({origins_.size()});
@@ -25,7 +29,8 @@ Subset ProgramDerivative::reached_by(Subset inputs) const {
   Subset reached = 0;
   for (std::size_t result = 0; result < program_->graph.results.size(); ++result) {
     for (std::size_t tensor = 0; tensor < origins_.size(); ++tensor) {
-      const bool passes = contains(inputs, origins_[tensor].input) && contains(flow_[program_->graph.results[result]], tensor);
+      const bool passes =
+          contains(inputs, origins_[tensor].input) && contains(flow_[program_->graph.results[result]], tensor);
       reached |= static_cast<Subset>(passes) << result;
     }
   }

@@ -16,7 +16,8 @@ class ProgramDerivative : public Derivative {
   using Origins = c10::SmallVector<Origin, 4>;
 
   // Without origins, they are the inputs in order.
-  ProgramDerivative(std::shared_ptr<const Program> program, std::span<const double> numbers, Type precision, Origins origins = {});
+  ProgramDerivative(std::shared_ptr<const Program> program, std::span<const double> numbers, Type precision,
+                    Origins origins = {});
 
   // Whether kernels have the slopes of its functions.
   static bool serves(const Binding& binding);

@@ -56,7 +56,8 @@ bool Formula::can_run(const Binding& binding, TensorRefs tensors, bool is_tracke
     if (const at::Tensor* target = target_of(result, tensors)) {
       const auto overlaps = [&](const at::Tensor* other) { return share_memory(*target, *other); };
       can = !is_tracked && target->scalar_type() == dtypes_[result] && !overlaps_itself(*target) &&
-            (!target->is_inference() || c10::InferenceMode::is_enabled()) && std::ranges::count_if(tensors, overlaps) <= 1;
+            (!target->is_inference() || c10::InferenceMode::is_enabled()) &&
+            std::ranges::count_if(tensors, overlaps) <= 1;
     }
   }
   return can;
@@ -64,14 +65,16 @@ bool Formula::can_run(const Binding& binding, TensorRefs tensors, bool is_tracke
 
 Tensors Formula::run(std::span<const double> numbers, TensorRefs tensors, const Shapes& shapes) const {
   const Recorded recorded([] { return "_formula"; });
-  const bool are_plain = std::ranges::all_of(tensors, [](const at::Tensor* tensor) { return has_plain_strides(*tensor); });
+  const bool are_plain =
+      std::ranges::all_of(tensors, [](const at::Tensor* tensor) { return has_plain_strides(*tensor); });
   const auto geometries = are_plain ? c10::SmallVector<Geometry, 2>() : stock_geometries(graph(), tensors);
   Tensors results(dtypes_.size());
   c10::SmallVector<const at::Tensor*, 8> all;
   for (std::size_t k = 0; k < results.size(); ++k) {
     const at::Tensor* target = target_of(k, tensors);
     if (target == nullptr) {
-      results[k] = allocate_as(are_plain ? Geometry::contiguous(shapes.sizes_of(graph().results[k])) : geometries[k], dtypes_[k]);
+      results[k] = allocate_as(are_plain ? Geometry::contiguous(shapes.sizes_of(graph().results[k])) : geometries[k],
+                               dtypes_[k]);
     }
     all.push_back(target != nullptr ? target : &results[k]);
   }
@@ -102,8 +105,8 @@ std::optional<Tensors> Formula::operator()(TensorRefs tensors, std::span<const d
   }
   Tensors inputs;
   std::ranges::transform(tensors, std::back_inserter(inputs), [](const at::Tensor* tensor) { return *tensor; });
-  return record(std::make_shared<ProgramDerivative>(program_, numbers, precision_), counter_, inputs, /*in_place=*/false,
-                [&] { return run(numbers, tensors, *shapes); });
+  return record(std::make_shared<ProgramDerivative>(program_, numbers, precision_), counter_, inputs,
+                /*in_place=*/false, [&] { return run(numbers, tensors, *shapes); });
 }
 
 }  // namespace act

@@ -10,7 +10,8 @@ namespace act {
 
 class Formula {
  public:
-  // `dtypes` are those of the results. Its backward passes are counted under `counter`. Throws if the text does not parse.
+  // `dtypes` are those of the results. Its backward passes are counted under `counter`. Throws if the text does not
+  // parse.
   Formula(const std::string& text, std::vector<at::ScalarType> dtypes, bool is_float64, Counter counter);
 
   const Graph& graph() const { return program_->graph; }

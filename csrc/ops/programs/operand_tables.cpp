@@ -42,9 +42,8 @@ void run_by_operand_tables(const Binding& binding, const at::Tensor& out, const 
   const at::Tensor tables = at::empty({operand.numel(), kCodeCount}, on_cpu.dtype(at::kByte));
   const at::Tensor codes = at::arange(kCodeCount, on_cpu.dtype(at::kByte));
   const at::Tensor column = operand.reshape({operand.numel(), 1});
-  for_each_block(
-      {.operands = {&tables, &codes, &column}, .cost = Cost::kHeavy},
-      [&](const Block& block) { evaluate_exactly(binding, block); });
+  for_each_block({.operands = {&tables, &codes, &column}, .cost = Cost::kHeavy},
+                 [&](const Block& block) { evaluate_exactly(binding, block); });
 
   const auto* entries = tables.const_data_ptr<std::uint8_t>();
   if (const std::size_t plane = plane_of(out, input, operand); ChannelTables::suit(plane)) {
@@ -57,9 +56,7 @@ void run_by_operand_tables(const Binding& binding, const at::Tensor& out, const 
   }
   const at::Tensor starts = at::arange(0, tables.numel(), kCodeCount, on_cpu.dtype(at::kInt)).view(operand.sizes());
   const auto look_up = [&](const Block& block) { look_up_from_offsets(block, entries); };
-  for_each_block(
-      {.operands = {&out, &input, &starts}, .cost = Cost::kModerate},
-      look_up);
+  for_each_block({.operands = {&out, &input, &starts}, .cost = Cost::kModerate}, look_up);
 }
 
 }  // namespace act

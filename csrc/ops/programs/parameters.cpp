@@ -30,7 +30,9 @@ std::string parameter_schema(const Function& function) {
 }
 
 Params parse_parameters(const Function& function, Arguments values, Label label, Type type) {
-  const auto parameter = [&](std::size_t k) { return k < parameter_count(function) ? parse(function.traits.parameters[k], values[k], label) : 0; };
+  const auto parameter = [&](std::size_t k) {
+    return k < parameter_count(function) ? parse(function.traits.parameters[k], values[k], label) : 0;
+  };
   const Params params = {parameter(0), parameter(1)};
   const std::string objection = objection_to(function, params, type);
   TORCH_CHECK(objection.empty(), label, objection);

@@ -34,7 +34,8 @@ class ProgramTask final : public Task {
       : given_(std::move(arguments)), label_(label), dtype_(given_.dtype.value_or(input().scalar_type())) {
     if (const auto& quantization = given_.quantization) {
       dtype_ = quantization->output_dtype.value_or(dtype_);
-      const Encoding source = input_encoding(input(), quantization->input_scale, quantization->input_zero_point, "input", label);
+      const Encoding source =
+          input_encoding(input(), quantization->input_scale, quantization->input_zero_point, "input", label);
       const Node& last = graph().nodes[graph().results.front()];
       const OutputRange range = last.function != nullptr ? last.function->traits.output_range : OutputRange::kAny;
       encodings_ = {quantization->output_encoding(dtype_, source, range, label), source};
@@ -47,7 +48,9 @@ class ProgramTask final : public Task {
   ResultType result_type() const override { return {c10::SymDimVector(input().sym_sizes()), dtype_, input().device()}; }
 
   bool is_served() const override {
-    const auto suits = [&](at::ScalarType dtype) { return has_float_kernel(dtype) || (given_.quantization && code_type(dtype)); };
+    const auto suits = [&](at::ScalarType dtype) {
+      return has_float_kernel(dtype) || (given_.quantization && code_type(dtype));
+    };
     const auto is_served_tensor = [&](const at::Tensor& tensor) {
       const bool is_mask = tensor.scalar_type() == at::kBool && &tensor != &input();
       return is_dense_on_cpu(tensor) && tensor.device() == input().device() && (suits(tensor.scalar_type()) || is_mask);
@@ -78,7 +81,8 @@ class ProgramTask final : public Task {
     }
     const bool is_tabular = Table::can_hold(binding);
     if (const auto table = is_tabular ? table_for(given_.program->text, binding, out.numel()) : nullptr) {
-      for_each_block({.operands = {&out, &input()}, .cost = table->cost()}, [&](const Block& block) { table->apply(block); });
+      for_each_block({.operands = {&out, &input()}, .cost = table->cost()},
+                     [&](const Block& block) { table->apply(block); });
       return;
     }
     if (given_.is_exact && repays_operand_tables(binding, input(), given_.tensors.back())) {
@@ -86,11 +90,16 @@ class ProgramTask final : public Task {
       return;
     }
     c10::SmallVector<const at::Tensor*, 8> tensors = {&out};
-    std::ranges::transform(given_.tensors, std::back_inserter(tensors), [](const at::Tensor& tensor) { return &tensor; });
-    const bool wants_exact = is_tabular || input().scalar_type() == at::kQInt32 || (given_.is_exact && !is_float(binding.of_tensor().type));
-    const auto scan = [&](std::size_t tensor) { return largest_in(given_.tensors[tensor], binding.of_tensor(tensor).type); };
+    std::ranges::transform(given_.tensors, std::back_inserter(tensors),
+                           [](const at::Tensor& tensor) { return &tensor; });
+    const bool wants_exact =
+        is_tabular || input().scalar_type() == at::kQInt32 || (given_.is_exact && !is_float(binding.of_tensor().type));
+    const auto scan = [&](std::size_t tensor) {
+      return largest_in(given_.tensors[tensor], binding.of_tensor(tensor).type);
+    };
     const bool fits = !given_.quantization || (!wants_exact && fits_float32(binding, scan));
-    act::run(*given_.program, binding, Shapes(graph(), TensorRefs(tensors).slice(1)), tensors, fits ? Evaluator::kVectors : Evaluator::kExact);
+    act::run(*given_.program, binding, Shapes(graph(), TensorRefs(tensors).slice(1)), tensors,
+             fits ? Evaluator::kVectors : Evaluator::kExact);
   }
 
   std::shared_ptr<const Derivative> derivative(bool /*in_place*/) const override {

@@ -37,7 +37,12 @@ Geometry dense_like(const at::TensorBase& model, const at::DimVector& sizes) {
 class PlanRun {
  public:
   PlanRun(const Plan& plan, const Binding& binding, const Shapes& shapes, TensorRefs tensors, Evaluator evaluator)
-      : plan_(plan), binding_(binding), shapes_(shapes), given_(tensors), evaluator_(evaluator), temporaries_(plan.temporaries.size()) {}
+      : plan_(plan),
+        binding_(binding),
+        shapes_(shapes),
+        given_(tensors),
+        evaluator_(evaluator),
+        temporaries_(plan.temporaries.size()) {}
 
   void run(const Pass& pass) {
     const std::size_t outputs = pass.graph.results.size();
@@ -49,9 +54,9 @@ class PlanRun {
     }
     const Binding own = {pass.graph, binding_.numbers, {encodings.data(), encodings.size()}, binding_.precision};
     // The totals of every thread would outweigh the terms of a short sum. Those are written out, and ATen sums them.
-    const c10::ArrayRef inputs = c10::ArrayRef<const at::TensorBase*>(operands).slice(outputs);
-    const bool writes_terms = allocate_results(pass, inputs);
-    Traversal traversal = {.operands = operands, .cost = Cost::kHeavy, .outputs = outputs, .sums = writes_terms ? 0 : pass.sums};
+    const bool writes_terms = allocate_results(pass, operands);
+    Traversal traversal = {
+        .operands = operands, .cost = Cost::kHeavy, .outputs = outputs, .sums = writes_terms ? 0 : pass.sums};
     if (evaluator_ == Evaluator::kExact) {
       for_each_block(traversal, [&](const Block& block) { evaluate_exactly(own, block); });
     } else {
@@ -62,30 +67,43 @@ class PlanRun {
     }
     for (std::size_t k = outputs - pass.sums; writes_terms && k < outputs; ++k) {
       at::Tensor& terms = temporaries_[pass.tensors[k] - given_.size()];
-      terms = terms.sum_to_size(sizes_of(pass.tensors[k]));
+      // The nodes of a pass may differ in their leading ones.
+      const at::DimVector sizes = sizes_of(pass.tensors[k]);
+      terms = terms.sum_to_size(
+          c10::IntArrayRef(sizes).slice(sizes.size() - std::min<std::size_t>(sizes.size(), terms.dim())));
     }
   }
 
  private:
   Type held_type() const { return evaluator_ == Evaluator::kExact ? kFloat64 : binding_.precision; }
   at::ScalarType held_dtype() const { return held_type() == kFloat64 ? at::kDouble : at::kFloat; }
-  at::DimVector sizes_of(std::size_t temporary) const { return shapes_.sizes_of(plan_.temporaries[temporary - given_.size()]); }
+  at::DimVector sizes_of(std::size_t temporary) const {
+    return shapes_.sizes_of(plan_.temporaries[temporary - given_.size()]);
+  }
 
   // Those that are temporaries. True if sums get room for their terms.
-  bool allocate_results(const Pass& pass, c10::ArrayRef<const at::TensorBase*> inputs) {
+  bool allocate_results(const Pass& pass, c10::ArrayRef<const at::TensorBase*> operands) {
     const std::size_t outputs = pass.graph.results.size();
-    const at::TensorBase* model = inputs.empty() ? nullptr : &model_among(inputs);
+    // They get the traversal's order of dimensions, on which totals rely.
+    c10::SmallVector<const at::TensorBase*, 8> existing;
+    std::ranges::copy_if(operands, std::back_inserter(existing), &at::TensorBase::defined);
+    const at::TensorBase* model = existing.empty() ? nullptr : &model_among(existing);
     const auto is_short = [&](std::size_t sum) {
       return 4 * c10::multiply_integers(sizes_of(sum)) * threads_for(model->numel(), 1) > model->numel();
     };
-    const auto is_empty = [](const at::TensorBase* input) { return input->numel() == 0; };
+    // A traversal takes its shape from an operand, and in an outer product none has it.
+    const auto has_no_model = [&] {
+      return model->numel() == 0 || model->numel() != c10::multiply_integers(shapes_.sizes_of(pass.shape_of));
+    };
     const std::span sums = std::span(pass.tensors).subspan(outputs - pass.sums, pass.sums);
-    const bool writes_terms = !sums.empty() && (std::ranges::any_of(sums, is_short) || std::ranges::any_of(inputs, is_empty));
+    const bool writes_terms = !sums.empty() && (has_no_model() || std::ranges::any_of(sums, is_short));
     for (std::size_t k = 0; k < outputs; ++k) {
       const std::size_t tensor = pass.tensors[k];
       if (tensor >= given_.size()) {
-        const at::DimVector sizes = writes_terms && k + pass.sums >= outputs ? shapes_.sizes_of(pass.shape_of) : sizes_of(tensor);
-        temporaries_[tensor - given_.size()] = allocate_as(model != nullptr ? dense_like(*model, sizes) : Geometry(), held_dtype());
+        const at::DimVector sizes =
+            writes_terms && k + pass.sums >= outputs ? shapes_.sizes_of(pass.shape_of) : sizes_of(tensor);
+        temporaries_[tensor - given_.size()] =
+            allocate_as(model != nullptr ? dense_like(*model, sizes) : Geometry(), held_dtype());
       }
     }
     return writes_terms;
@@ -108,12 +126,15 @@ Shapes::Shapes(const Graph& graph, TensorRefs tensors) : distinct_(1) {
     for (const NodeId source : node.sources().subspan(node.kind == Node::kSum ? 1 : 0)) {
       const ShapeId other = ids_[source];
       const bool is_known = id == other || id == 0 || other == 0;
-      id = is_known ? std::max(id, other) : id_of(at::infer_size_dimvector(distinct_[id & kNumberMask], distinct_[other & kNumberMask]));
+      id = is_known ? std::max(id, other)
+                    : id_of(at::infer_size_dimvector(distinct_[id & kNumberMask], distinct_[other & kNumberMask]));
       rank = std::max(rank, ranks_[source]);
     }
     const NodeId first = node.all_sources[0];
-    TORCH_CHECK(!node.is_in_place || (id == ids_[first] && rank == ranks_[first]), "a step in place would change its shape");
-    TORCH_CHECK(node.kind != Node::kSum || at::is_expandable_to(distinct_[id & kNumberMask], distinct_[ids_[first] & kNumberMask]),
+    TORCH_CHECK(!node.is_in_place || (id == ids_[first] && rank == ranks_[first]),
+                "a step in place would change its shape");
+    TORCH_CHECK(node.kind != Node::kSum ||
+                    at::is_expandable_to(distinct_[id & kNumberMask], distinct_[ids_[first] & kNumberMask]),
                 "a sum cannot have that shape");
     ids_.push_back(id);
     ranks_.push_back(rank);
@@ -123,7 +144,9 @@ Shapes::Shapes(const Graph& graph, TensorRefs tensors) : distinct_(1) {
 ShapeId Shapes::id_of(c10::IntArrayRef sizes) {
   const auto varies = [](std::int64_t size) { return size != 1; };
   sizes = sizes.slice(std::ranges::find_if(sizes, varies) - sizes.begin());
-  const auto number = static_cast<std::size_t>(std::ranges::find_if(distinct_, [&](const at::DimVector& each) { return sizes.equals(each); }) - distinct_.begin());
+  const auto number = static_cast<std::size_t>(
+      std::ranges::find_if(distinct_, [&](const at::DimVector& each) { return sizes.equals(each); }) -
+      distinct_.begin());
   if (number == distinct_.size()) {
     distinct_.emplace_back(sizes);
   }
@@ -139,28 +162,34 @@ at::DimVector Shapes::sizes_of(NodeId node) const {
   return sizes;
 }
 
-Encoding plain_encoding(at::ScalarType dtype) { return dtype == at::kBool ? Encoding{kUInt8, 1, 0, {0, 1}} : Encoding{elementwise_type(dtype)}; }
+Encoding plain_encoding(at::ScalarType dtype) {
+  return dtype == at::kBool ? Encoding{kUInt8, 1, 0, {0, 1}} : Encoding{elementwise_type(dtype)};
+}
 
-void run(const Program& program, const Binding& binding, const Shapes& shapes, TensorRefs tensors, Evaluator evaluator) {
+void run(const Program& program, const Binding& binding, const Shapes& shapes, TensorRefs tensors,
+         Evaluator evaluator) {
   c10::SmallVector<char16_t, 128> key = {binding.precision};
   key.append(shapes.ids().begin(), shapes.ids().end());
   std::ranges::transform(binding.encodings, std::back_inserter(key), &Encoding::type);
   std::unique_ptr<const Plan> spare;
-  const Plan& plan = program.plans.get({key.data(), key.size()}, spare, [&] { return std::make_unique<Plan>(plan_for(binding, shapes.ids())); });
+  const Plan& plan = program.plans.get({key.data(), key.size()}, spare,
+                                       [&] { return std::make_unique<Plan>(plan_for(binding, shapes.ids())); });
   PlanRun passes(plan, binding, shapes, tensors, evaluator);
   for (const Pass& pass : plan.passes) {
     passes.run(pass);
   }
 }
 
-void run_on_floats(const Program& program, std::span<const double> numbers, TensorRefs tensors, Type precision, const Shapes* shapes) {
+void run_on_floats(const Program& program, std::span<const double> numbers, TensorRefs tensors, Type precision,
+                   const Shapes* shapes) {
   c10::SmallVector<Encoding, 8> encodings;
   for (const at::Tensor* tensor : tensors) {
     encodings.push_back(plain_encoding(tensor->scalar_type()));
   }
   const Binding binding = {program.graph, numbers, {encodings.data(), encodings.size()}, precision};
-  shapes != nullptr ? run(program, binding, *shapes, tensors)
-                    : run(program, binding, Shapes(program.graph, tensors.slice(program.graph.results.size())), tensors);
+  shapes != nullptr
+      ? run(program, binding, *shapes, tensors)
+      : run(program, binding, Shapes(program.graph, tensors.slice(program.graph.results.size())), tensors);
 }
 
 }  // namespace act

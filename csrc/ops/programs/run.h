@@ -33,10 +33,11 @@ Encoding plain_encoding(at::ScalarType dtype);
 enum class Evaluator : std::uint8_t { kVectors, kExact };
 
 // `tensors` are the results and then the inputs, as the encodings are. Those two overlap wholly or not at all.
-void run(const Program& program, const Binding& binding, const Shapes& shapes, TensorRefs tensors, Evaluator evaluator = Evaluator::kVectors);
+void run(const Program& program, const Binding& binding, const Shapes& shapes, TensorRefs tensors,
+         Evaluator evaluator = Evaluator::kVectors);
 
 // The same on vectors, where all tensors are floats or masks.
-void run_on_floats(const Program& program, std::span<const double> numbers, TensorRefs tensors, Type precision = kFloat32,
-                   const Shapes* shapes = nullptr);
+void run_on_floats(const Program& program, std::span<const double> numbers, TensorRefs tensors,
+                   Type precision = kFloat32, const Shapes* shapes = nullptr);
 
 }  // namespace act

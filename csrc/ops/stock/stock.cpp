@@ -69,7 +69,9 @@ const Entry& find(std::span<const Entry> entries, std::string_view name) {
   return *found;
 }
 
-const StockOperation& stock_of(const Operation& operation) { return find<StockOperation>(kStockOperations, operation.name); }
+const StockOperation& stock_of(const Operation& operation) {
+  return find<StockOperation>(kStockOperations, operation.name);
+}
 
 // Takes part in type promotion as a Python number does.
 at::Tensor as_number(const at::Scalar& value) {
@@ -92,7 +94,9 @@ at::Tensor step_by_stock(const Node& node, Sources sources, const Scalars& param
   if (node.function->traits.saves == Saves::kOutput) {
     return function.backward_from_output(sources[1], sources[0], parameters);
   }
-  return differentiate_stock({sources[1], sources[0]}, [&](Sources x) { return Tensors{function.call(x[0], parameters)}; }).front();
+  return differentiate_stock({sources[1], sources[0]},
+                             [&](Sources x) { return Tensors{function.call(x[0], parameters)}; })
+      .front();
 }
 
 StockOperation::Follows layout_rule_of(const Node& step) {
@@ -120,7 +124,8 @@ const Stock& stock_of(const Function& function) {
 
 Scalars scalars_of(Params params) {
   const auto scalar = [](double value) {
-    return std::abs(value) < 0x1p62 && value == std::trunc(value) ? at::Scalar(static_cast<std::int64_t>(value)) : value;
+    return std::abs(value) < 0x1p62 && value == std::trunc(value) ? at::Scalar(static_cast<std::int64_t>(value))
+                                                                  : value;
   };
   return {scalar(params.first), scalar(params.second)};
 }
@@ -134,9 +139,11 @@ Tensors evaluate_by_stock(const Binding& binding, at::TensorList tensors, bool r
       sources.push_back(values[source]);
     }
     if (node.is_step()) {
-      values.push_back(step_by_stock(node, sources, scalars_of(node.function != nullptr ? held.unary(node).params : Params{})));
+      values.push_back(
+          step_by_stock(node, sources, scalars_of(node.function != nullptr ? held.unary(node).params : Params{})));
     } else {
-      values.push_back(node.is_scalar() ? as_number(scalars_of({held.scalar(values.size()), 0})[0]) : tensors[node.index]);
+      values.push_back(node.is_scalar() ? as_number(scalars_of({held.scalar(values.size()), 0})[0])
+                                        : tensors[node.index]);
     }
   }
   Tensors results;
@@ -158,12 +165,13 @@ c10::SmallVector<Geometry, 2> stock_geometries(const Graph& graph, c10::ArrayRef
     std::array<Geometry, kMostSources> copies;
     c10::SmallVector<const Geometry*, kMostSources> operands;
     for (std::size_t k = 0; k < node.operands().size(); ++k) {
-      if (const NodeId source = node.all_sources[k]; rule == kAllSources || k == 0 || !graph.nodes[source].is_scalar()) {
+      if (const NodeId source = node.all_sources[k];
+          rule == kAllSources || k == 0 || !graph.nodes[source].is_scalar()) {
         operands.push_back((node.converted >> k & 1) != 0 ? &(copies[k] = all[source].copied()) : &all[source]);
       }
     }
     if (node.is_in_place || node.kind == Node::kSum) {
-      all[id] = all[node.all_sources[node.is_in_place ? 0 : 1]];
+      all[id] = node.is_in_place ? all[node.all_sources[0]] : all[node.all_sources[1]].copied();
     } else {
       all[id] = rule == kFirst ? operands[0]->copied() : Geometry::of_result(operands);
       all[id] = rule == kNothing ? Geometry::contiguous(all[id].sizes) : all[id];

@@ -15,7 +15,7 @@ constexpr int64_t kAlignment = 64;
 constexpr int64_t kDirectTile = 32768;  // input and output fit in L2
 constexpr int64_t kFusedTile = 262144;  // repays repeating a value for each channel
 constexpr int64_t kPackedTile = 2048;   // the buffers fit in L1
-constexpr int64_t kSummedTile = 4096;  // its terms wait in L1
+constexpr int64_t kSummedTile = 4096;   // its terms wait in L1
 constexpr int64_t kLongRow = 512;       // repays the start of a loop, or of a block
 // Rows shorter than this waste too many lanes.
 constexpr int64_t kShortRow = 32;
@@ -75,7 +75,8 @@ void Tiling::choose_access(const Layout& layout, const Traversal& traversal) {
       is_dense &= operand.strides[dim] == std::exchange(adjacent, adjacent * layout.sizes[dim]);
       is_constant &= operand.strides[dim] == 0;
     }
-    const bool may_repeat = access.size() >= traversal.outputs && traversal.operands[access.size()]->scalar_type() == traversal.repeatable;
+    const bool may_repeat =
+        access.size() >= traversal.outputs && traversal.operands[access.size()]->scalar_type() == traversal.repeatable;
     const Access otherwise = is_constant && may_repeat ? kRepeated : kPacked;
     access.push_back(is_dense && !traversal.is_sum(access.size()) ? kDirect : otherwise);
   }

@@ -12,12 +12,16 @@ Totals::Totals(const at::TensorBase& result, std::int64_t shares)
 
 void Totals::add(std::int64_t share, Patch to, Patch from, std::int64_t rows, std::int64_t columns) {
   const std::int64_t size = result_.element_size();
-  double* totals = &memory_[(2 * room_ * share) + ((to.data - static_cast<const std::byte*>(result_.const_data_ptr())) / size)];
+  TORCH_INTERNAL_ASSERT(columns == 1 || to.column_stride == 0 || to.column_stride == size);
+  double* totals =
+      &memory_[(2 * room_ * share) + ((to.data - static_cast<const std::byte*>(result_.const_data_ptr())) / size)];
   const auto stream = [&](double* start) {
-    return Stream{reinterpret_cast<std::byte*>(start), to.row_stride / size * std::int64_t{sizeof(double)}, to.column_stride == 0};
+    return Stream{reinterpret_cast<std::byte*>(start), to.row_stride / size * std::int64_t{sizeof(double)},
+                  to.column_stride == 0};
   };
   const Stream streams[] = {stream(totals), stream(totals + room_), {from.data, from.row_stride}};
-  kernels().reductions->add_up[size / sizeof(double)]({static_cast<std::size_t>(rows), static_cast<std::size_t>(columns), streams});
+  kernels().reductions->add_up[size / sizeof(double)](
+      {static_cast<std::size_t>(rows), static_cast<std::size_t>(columns), streams});
 }
 
 void Totals::write_result() const {

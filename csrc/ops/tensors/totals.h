@@ -8,8 +8,8 @@
 
 namespace act {
 
-// The running sums for each element of a dense float32 or float64 tensor. Each share of the work has its own, so the result
-// does not depend on which thread is quicker.
+// The running sums for each element of a dense float32 or float64 tensor. Each share of the work has its own, so the
+// result does not depend on which thread is quicker.
 class Totals {
  public:
   Totals(const at::TensorBase& result, std::int64_t shares);

@@ -45,7 +45,7 @@ struct Side {
 void for_each_patch(std::byte* to, std::byte* from, c10::ArrayRef<Side> box, const auto& visit) {
   if (box.size() == 2) {
     visit(Patch{to, box[1].to_stride, box[0].to_stride}, Patch{from, box[1].from_stride, box[0].from_stride},
-               box[1].size, box[0].size);
+          box[1].size, box[0].size);
     return;
   }
   const auto [size, to_stride, from_stride] = box.back();
@@ -59,7 +59,8 @@ class Walker {
  public:
   using Visit = c10::function_ref<void(const Block&)>;
 
-  Walker(const Layout& layout, const Tiling& tiling, std::size_t outputs, std::span<Totals> totals, bool is_beyond_cache)
+  Walker(const Layout& layout, const Tiling& tiling, std::size_t outputs, std::span<Totals> totals,
+         bool is_beyond_cache)
       : layout_(layout), tiling_(tiling), outputs_(outputs), totals_(totals), is_beyond_cache_(is_beyond_cache) {
     position_.resize(layout.sizes.size());
     streams_.resize(layout.operands.size());
@@ -185,7 +186,8 @@ class Walker {
     std::byte* packed = start_of(buffer);
     const std::size_t first_sum = outputs_ - totals_.size();
     for_each_patch(is_out ? buffer.source : packed, is_out ? packed : buffer.source, box, [&](auto... patch) {
-      is_out && buffer.operand >= first_sum ? totals_[buffer.operand - first_sum].add(share_, patch...) : copy_patch(operand.item_size, patch...);
+      is_out&& buffer.operand >= first_sum ? totals_[buffer.operand - first_sum].add(share_, patch...)
+                                           : copy_patch(operand.item_size, patch...);
     });
   }
 
@@ -240,7 +242,8 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
   const int64_t blocks = divide_up(tiling.count, threads);
   share(divide_up(tiling.count, blocks), threads, [&](int64_t first, int64_t end) {
     for (int64_t own = first; own < end; ++own) {
-      Walker(layout, tiling, outputs, totals, is_beyond_cache).walk(own, own * blocks, std::min((own + 1) * blocks, tiling.count), visit);
+      Walker(layout, tiling, outputs, totals, is_beyond_cache)
+          .walk(own, own * blocks, std::min((own + 1) * blocks, tiling.count), visit);
     }
   });
   std::ranges::for_each(totals, &Totals::write_result);

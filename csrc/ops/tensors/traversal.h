@@ -9,12 +9,13 @@
 namespace act {
 
 struct Traversal {
-  // The outputs, then the inputs. All broadcast to the shape of the largest, which the outputs have unless they are sums.
+  // The outputs, then the inputs. All broadcast to the shape of the largest, which the outputs have unless they are
+  // sums.
   c10::ArrayRef<const at::TensorBase*> operands;
   Cost cost = Cost::kMemoryBound;
   std::size_t outputs = 1;
-  // The last so many outputs get the sum of what is written for each of their elements. They are float32 or float64, and
-  // dense in the order of the first of the largest operands.
+  // The last so many outputs get the sum of what is written for each of their elements. They are float32 or float64,
+  // and dense in the order of the first of the largest operands.
   std::size_t sums = 0;
   // An input of this dtype that is the same all along a row may come as a repeated stream.
   std::optional<at::ScalarType> repeatable = {};

@@ -3,6 +3,6 @@
 namespace act::test {
 
 // The loop of an activation and its neighbours, on the active instruction set.
-void check_fused();
+void check_programs();
 
 }  // namespace act::test

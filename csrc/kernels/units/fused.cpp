@@ -1,0 +1,235 @@
+// The loop of api/fused.h, once for each function. See Note [One binary, many instruction sets].
+//
+// Which parts there are, and their types, is asked again for every four registers. Such branches are always predicted,
+// and cost far less than the thousands of loops that templates would make.
+#include "kernels/api/fused.h"
+
+#include "kernels/activations/list.h"
+#include "kernels/units/loop.h"
+
+namespace act::ACT_ISA {
+namespace {
+
+constexpr std::size_t kGroup = 2 * kPairLanes;
+
+struct Group {
+  Pair first;
+  Pair second;
+};
+
+Group each(const auto& operation, const auto&... x) {
+  return {{operation(x.first.low...), operation(x.first.high...)},
+          {operation(x.second.low...), operation(x.second.high...)}};
+}
+
+// The same value, to the compiler another one. Where a formula has to spill its input, GCC would otherwise keep that on
+// the stack through all the steps before the formula too, which costs GELU up to a quarter of its time.
+Vec renamed(Vec x) {
+#ifdef __AVX2__
+  asm("" : "+v"(x.raw));
+#endif
+  return x;
+}
+
+template <class T>
+Group load_group(const std::byte* row, std::size_t column) {
+  const T* from = reinterpret_cast<const T*>(row) + column;
+  return {load(from), load(from + kPairLanes)};
+}
+
+Group broadcast(const std::byte* number) {
+  const Vec x = read<float>(number) - Floats{};
+  return {{x, x}, {x, x}};
+}
+
+template <class T>
+void store_group(std::byte* row, std::size_t column, const Group& x) {
+  T* to = reinterpret_cast<T*>(row) + column;
+  store(to, x.first);
+  store(to + kPairLanes, x.second);
+}
+
+// The forms of all parts, so that they stay in one register: for each form, a bit for each slot.
+using Forms = std::uint64_t;
+
+// It is set in all forms but kAbsent.
+constexpr Forms presence_of(std::size_t slot) { return Forms{1} << slot; }
+constexpr Forms bit_of(std::size_t slot, Part::Form form) {
+  return presence_of(slot) << (form * std::size_t{kSlotCount});
+}
+constexpr Forms bits_of(std::size_t slot, Part::Form form) {
+  return form == Part::kAbsent ? 0 : presence_of(slot) | bit_of(slot, form);
+}
+
+// Those of a float32 BatchNorm, with or without a residual. Its rows are often so short, and its function so cheap,
+// that the questions would show. So it has loops of its own, in which the compiler has answered them.
+constexpr Forms batch_norm_with(Part::Form form) {
+  return bits_of(kX, Part::kFloats) | bits_of(kCenter, form) | bits_of(kScale, form) | bits_of(kShift, form) |
+         bits_of(kResult, Part::kFloats);
+}
+constexpr Forms kNormOfPlanes = batch_norm_with(Part::kNumber);
+constexpr Forms kNormOfPixels = batch_norm_with(Part::kFloats);
+constexpr Forms kMaybe = bits_of(kResidual, Part::kFloats);
+
+Forms forms_of(const FusedBlock& block) {
+  Forms forms = 0;
+  for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
+    forms |= bits_of(slot, block.parts[slot].form);
+  }
+  return forms;
+}
+
+constexpr auto kAdd = [](Vec a, Vec b) { return a + b; };
+constexpr auto kMultiply = [](Vec a, Vec b) { return a * b; };
+
+// The parts of a block, at one of its rows.
+template <Forms kKnown>
+class Row {
+ public:
+  Row(const FusedBlock& block, Forms forms) : forms_(forms) {
+#pragma GCC unroll 8
+    for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
+      data_[slot] = block.parts[slot].data;
+      strides_[slot] = block.parts[slot].row_stride;
+    }
+  }
+
+  void advance() {
+#pragma GCC unroll 8
+    for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
+      if (kKnown == 0 || ((kKnown | kMaybe) & presence_of(slot)) != 0) {
+        data_[slot] += strides_[slot];
+      }
+    }
+  }
+
+  Group before_function(std::size_t column) {
+    if constexpr (kKnown == 0) {
+      // Or the compiler would answer every question before the loop, and run out of registers for the answers.
+      asm volatile("" : "+r"(forms_));
+    }
+    Group x = with<kX>(Group(), column, [](Vec /*none*/, Vec value) { return value; });
+    if (has(kCenter)) {
+      const auto normalize = [](Vec x, Vec center, Vec scale, Vec shift) { return fma(x - center, scale, shift); };
+      x = is(kCenter, Part::kNumber)
+              ? each(normalize, x, broadcast(data_[kCenter]), broadcast(data_[kScale]), broadcast(data_[kShift]))
+              : each(normalize, x, floats(kCenter, column), floats(kScale, column), floats(kShift, column));
+    } else if (has(kScale, kShift)) {
+      x = with<kShift>(with<kScale>(x, column, kMultiply), column, kAdd);
+    }
+    return each(renamed, with<kResidual>(x, column, kAdd));
+  }
+
+  void after_function(Group y, std::size_t column, const auto& gate) const {
+    if (has(kGate, kAddend)) {
+      y = with<kAddend>(with<kGate>(y, column, gate), column, kAdd);
+    }
+    if (is(kResult, Part::kFloats)) [[likely]] {
+      store_group<float>(data_[kResult], column, y);
+    } else if (is(kResult, Part::kFloat16s)) {
+      store_group<Float16>(data_[kResult], column, y);
+    } else {
+      // Rounding could carry a NaN's payload into its sign.
+      store_group<BFloat16>(data_[kResult], column, each([](Vec x) { return select(x == x, x, kNaN); }, y));
+    }
+  }
+
+  void prefetch(std::size_t column) const {
+    if (is(kX, Part::kFloats) && is(kResult, Part::kFloats)) {
+      detail::prefetch_two_pairs(reinterpret_cast<const float*>(data_[kX]) + column);
+      detail::prefetch_two_pairs(reinterpret_cast<const float*>(data_[kResult]) + column);
+    }
+  }
+
+ private:
+  bool has_any(Forms wanted) const {
+    return kKnown != 0 ? ((kKnown | (forms_ & kMaybe)) & wanted) != 0 : (forms_ & wanted) != 0;
+  }
+  bool is(Slot slot, Part::Form form) const { return has_any(bit_of(slot, form)); }
+  bool has(auto... slots) const { return has_any((presence_of(slots) | ...)); }
+  Group floats(Slot slot, std::size_t column) const { return load_group<float>(data_[slot], column); }
+
+  template <Slot kSlot>
+  Group with(const Group& x, std::size_t column, const auto& operation) const {
+    if (kSlot != kX && !has(kSlot)) {
+      return x;
+    }
+    if (kKnown != 0 || is(kSlot, Part::kFloats)) [[likely]] {
+      return each(operation, x, floats(kSlot, column));
+    }
+    if (is(kSlot, Part::kNumber)) {
+      return each(operation, x, broadcast(data_[kSlot]));
+    }
+    return each(operation, x,
+                is(kSlot, Part::kFloat16s) ? load_group<Float16>(data_[kSlot], column)
+                                           : load_group<BFloat16>(data_[kSlot], column));
+  }
+
+  std::byte* data_[kSlotCount];
+  std::ptrdiff_t strides_[kSlotCount];
+  Forms forms_;
+};
+
+template <class Formula>
+Group apply(const Formula& formula, const Group& x) {
+  if constexpr (HasTail<Formula, Vec>) {
+    if (!formula.template tail<Vec>().contains_any(x.first.low, x.first.high, x.second.low, x.second.high)) [[likely]] {
+      return each([&](Vec value) { return formula.usual(value); }, x);
+    }
+  }
+  return each(formula, x);
+}
+
+template <Forms kKnown, class Formula, class Gate = decltype(kMultiply)>
+[[gnu::flatten, gnu::noinline]] void map_fused(const FusedBlock& block, Forms forms, Formula formula, Gate gate = {}) {
+  Row<kKnown> row(block, forms);
+  const std::size_t columns = block.columns;
+  const bool prefetches = block.is_beyond_cache;
+  for (std::size_t left = block.rows; left > 0; --left, row.advance()) {
+    for (std::size_t column = 0; column < columns; column += kGroup) {
+      if (prefetches) [[unlikely]] {
+        row.prefetch(column + detail::kPrefetchDistance);
+      }
+      row.after_function(apply(formula, row.before_function(column)), column, gate);
+    }
+  }
+}
+
+template <class F>
+void fused(const FusedBlock& block, Params params) {
+  const Forms forms = forms_of(block);
+  with_formula<F, Vec>(params, [&](auto formula) {
+    if constexpr (F::kTraits.follows_norms) {
+      if ((forms & ~kMaybe) == kNormOfPlanes) {
+        return map_fused<kNormOfPlanes>(block, forms, formula);
+      }
+      if ((forms & ~kMaybe) == kNormOfPixels) {
+        return map_fused<kNormOfPixels>(block, forms, formula);
+      }
+    }
+    return map_fused<0>(block, forms, formula);
+  });
+}
+
+void fused_prelu(const FusedBlock& block, Params /*params*/) {
+  constexpr Forms kOnPixels =
+      bits_of(kX, Part::kFloats) | bits_of(kGate, Part::kFloats) | bits_of(kResult, Part::kFloats);
+  const auto gate = [](Vec x, Vec weight) { return leak(x, weight); };
+  const Forms forms = forms_of(block);
+  forms == kOnPixels ? map_fused<kOnPixels>(block, forms, Identity(), gate)
+                     : map_fused<0>(block, forms, Identity(), gate);
+}
+
+template <class>
+struct Table;
+
+template <class... F>
+struct Table<List<F...>> {
+  static constexpr FusedKernels::Run kAll[] = {fused<F>...};
+};
+
+}  // namespace
+
+extern constinit const FusedKernels kFusedKernels = {kGroup, Table<Activations>::kAll, fused_prelu};
+
+}  // namespace act::ACT_ISA
