@@ -7,6 +7,7 @@ set(ACT_PYTHON_INCLUDE "" CACHE PATH "Python's headers. Without them the Python 
 set(ACT_PYTHON_SUFFIX .so CACHE STRING "How the file name of a Python module ends")
 option(ACT_QUANTIZED_TENSORS "Accept quint8, qint8 and qint32 tensors, which torch has deprecated" ON)
 option(ACT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(ACT_FUZZ "Build the parser of programs for libFuzzer" OFF)
 option(ACT_WERROR "Treat warnings as errors" OFF)
 
 set(oldest_GNU 12)

@@ -20,7 +20,7 @@ ARM_TORCH_SLICE := (not portable and not compile and not opcheck and not in_grap
 
 .PHONY: build wheel generate demo docs lint format sweep benchmark coefficients clean
 .PHONY: test test-large test-clang test-sanitized test-installs test-arm test-arm-torch test-x86
-.PHONY: test-kernels test-pool test-generated test-architectures test-macos test-wheel
+.PHONY: test-kernels test-pool test-generated test-architectures test-macos test-wheel test-fuzz
 
 $(VENV)/.base:
 	$(PYTHON) -m venv $(VENV)
@@ -66,7 +66,8 @@ test-large: build $(VENV)/.with-test
 	python -m pytest -m large
 
 test-generated: build $(VENV)/.with-test
-	GENERATED_CASES=$(or $(CASES),5000) python -m pytest --numprocesses 2 tests/models/test_generated.py
+	GENERATED_CASES=$(or $(CASES),5000) python -m pytest --numprocesses 2 tests/models/test_generated.py \
+	  tests/formulas/test_generated_functions.py
 
 test-architectures: build $(VENV)/.with-test
 	python tools/check_architectures.py
@@ -95,6 +96,14 @@ test-pool:
 	for sanitizer in address,undefined thread; do \
 	  $(CXX) -std=c++20 -O1 -g -Icsrc -fsanitize=$$sanitizer -fno-sanitize-recover=all $(POOL_SOURCES) -o build/pool_test \
 	  && setarch -R build/pool_test || exit; done
+
+# What it has learned stays in build/fuzz/corpus for the next run.
+test-fuzz: $(VENV)/.base
+	CXX=$(CLANG) cmake -S . -B build/fuzz -G Ninja -DACT_SANITIZE=ON -DACT_FUZZ=ON
+	cmake --build build/fuzz --target fuzz_parser
+	mkdir -p build/fuzz/corpus
+	build/fuzz/tests/kernels/fuzz_parser -max_total_time=$(or $(FUZZ_SECONDS),300) -artifact_prefix=build/fuzz/ \
+	  -dict=tests/kernels/parser.dict build/fuzz/corpus
 
 test-installs:
 	$(call with_tools,install,build packaging uv,tools/check_installs.py '$(TORCH)' $(OTHER_TORCH))
@@ -159,11 +168,16 @@ endif
 	python benchmarks/rows.py --dtype bfloat16
 	python benchmarks/quantized.py
 	python benchmarks/fused.py
+	python benchmarks/formulas.py
+	$(PIP) --no-deps timm diffusers importlib_metadata zipp pillow requests urllib3 idna charset_normalizer
+	python benchmarks/survey.py
+	python benchmarks/taken.py
 	-python benchmarks/harmless.py
 	python benchmarks/accuracy.py
 	python benchmarks/models.py
 	python benchmarks/compiled.py
 	python examples/training.py
+	python examples/own_activation.py
 	python examples/physics_informed.py
 	python benchmarks/plots.py
 	python benchmarks/tables.py

@@ -1,6 +1,6 @@
-"""Times formulas, BatchNorm and chains against the same steps in eager PyTorch, and formulas against Inductor too."""
+"""Times BatchNorm and chains against the same steps in eager PyTorch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import report
@@ -14,30 +14,6 @@ import torch_act
 from torch_act.post_ops import Add, Chain, Mul
 
 Cases = Iterator[tuple[str, dict[str, Call]]]
-
-
-def snake(x: Tensor, alpha: Tensor) -> Tensor:
-    return x + torch.sin(alpha * x) ** 2 / (alpha + 1e-9)
-
-
-def xielu(x: Tensor, alpha: Tensor) -> Tensor:
-    return torch.where(x > 0, alpha * x * x, alpha * (torch.expm1(x.clamp(max=-1e-6)) - x)) + x / 2
-
-
-def dynamic_tanh(x: Tensor, weight: Tensor) -> Tensor:
-    return weight * torch.tanh(x / 2) + 0.1
-
-
-def star_relu(x: Tensor, scale: Tensor) -> Tensor:
-    return scale * x.relu().square() - 0.45
-
-
-def formulas() -> Cases:
-    inputs = torch.randn(1, 96, 8192), torch.rand(96, 1) + 0.5
-    for formula in (snake, xielu, dynamic_tanh, star_relu):
-        forms: dict[str, Callable[..., Tensor]] = {OURS: torch_act.elementwise(formula), "eager": formula}
-        forms["torch.compile"] = torch.compile(formula)
-        yield f"{formula.__name__}, (1, 96, 8192)", {peer: partial(form, *inputs) for peer, form in forms.items()}
 
 
 def norms() -> Cases:
@@ -66,7 +42,7 @@ if __name__ == "__main__":
     torch.set_grad_enabled(False)
     torch_act.enable(kernels=False)
     results = {}
-    for name, calls in (*formulas(), *norms(), *chains()):
+    for name, calls in (*norms(), *chains()):
         times = results[name] = dict(zip(calls, time_in_turn(list(calls.values()), rounds=31), strict=True))
         print(f"{name}:", *(f"{peer} {seconds * 1e6:.0f} µs" for peer, seconds in times.items()), sep="  ")
     report.save(report.RESULTS / "fused.json", results)

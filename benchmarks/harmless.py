@@ -17,7 +17,14 @@ import torch_act
 LEAST_RATIO = 0.9
 
 
-def gain_of_enable(call: Call, rounds: int) -> float:
+def pin_heap() -> None:
+    """Both sides get a heap that glibc does not trim, since page faults would hide the kernels."""
+    trim_threshold, mmap_threshold = -1, -3
+    for setting in (trim_threshold, 1 << 30), (mmap_threshold, 32 << 20):
+        ctypes.CDLL(None).mallopt(*setting)
+
+
+def gain_of_enable(call: Call, rounds: int, matmul: bool | None = None) -> float:
     def seconds(repeats: int) -> float:
         call()
         start = time.perf_counter()
@@ -28,7 +35,7 @@ def gain_of_enable(call: Call, rounds: int) -> float:
     repeats, ratios = max(1, round(0.0005 / seconds(1))), []
     for _ in range(rounds):
         stock = seconds(repeats)
-        torch_act.enable(keep_memory=False)
+        torch_act.enable(keep_memory=False, matmul=matmul)
         ratios.append(stock / seconds(repeats))
         torch_act.disable()
     return statistics.median(ratios)
@@ -66,10 +73,7 @@ def main() -> int:
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     torch.set_grad_enabled(False)
-    # Both sides get a heap that glibc does not trim, since page faults would hide the kernels.
-    trim_threshold, mmap_threshold = -1, -3
-    for setting in (trim_threshold, 1 << 30), (mmap_threshold, 32 << 20):
-        ctypes.CDLL(None).mallopt(*setting)
+    pin_heap()
     seeds = range(options.first, options.first + options.count)
     results = {kind: search(kind, seeds) for kind in options.kinds or KINDS}
     if not options.kinds:

@@ -2,11 +2,13 @@
 
 import platform
 import statistics
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import report
+import survey
 from page_tables import rows_of, with_rows
 from peers import OURS
 
@@ -86,8 +88,43 @@ def by_fused_case() -> Rows:
         yield [
             name,
             figure(1e6 * times[OURS]),
-            *(over_ours(times, peer) for peer in ("eager", "torch.compile", "alone")),
+            *(over_ours(times, peer) for peer in ("eager", "alone")),
         ]
+
+
+def by_formula(*settings: str) -> Rows:
+    for name, runs in results("formulas").items():
+        cells = (
+            [figure(1e6 * runs[each][OURS]), *(over_ours(runs[each], peer) for peer in runs[each] if peer != OURS)]
+            for each in settings
+        )
+        yield [name, *(cell for group in cells for cell in group)]
+
+
+def by_library() -> Rows:
+    for library, rows in results("survey").items():
+        counts = Counter(row["fate"] for row in rows.values())
+        gains = [row["gain"] for row in rows.values()]
+        spread = min(gains), statistics.median(gains), max(gains)
+        yield [library, *(str(counts[fate]) for fate in survey.FATES), *map(figure, spread)]
+
+
+def by_taken_call() -> Rows:
+    settings = [*next(iter(results("taken")["images"].values()))]
+    for name, gains in results("taken")["images"].items():
+        yield [name, *(figure(gains[each]) if each in gains else "" for each in settings)]
+
+
+def by_product() -> Rows:
+    for name, row in results("taken")["products"].items():
+        yield [name, figure(row["gain"]), *(f"{row[key] * 1e6:.1f}e-6" for key in ("error", "stock's error"))]
+
+
+def by_checkpoint() -> Rows:
+    """The README's."""
+    for name, row in results("models").items():
+        gains = (row["gains"].get(key) for key in ("in all", "ONNX Runtime", "freezing"))
+        yield [name, *(f"{gain[0]:.2f}" if gain else "not run" for gain in gains)]
 
 
 def by_compiled_model() -> Rows:
@@ -97,7 +134,8 @@ def by_compiled_model() -> Rows:
 
 def by_kind_of_call() -> Rows:
     for kind, row in results("harmless").items():
-        yield [kind, str(row["taken"]), figure(row["mean"]), figure(row["least"])]
+        if row["taken"]:
+            yield [kind, str(row["taken"]), figure(row["mean"]), figure(row["least"])]
 
 
 def with_peers_errors(row: list[str]) -> list[str]:
@@ -125,10 +163,16 @@ if __name__ == "__main__":
             "| ours | relu |": quantized("pytorch"),
             "| ours | uint8 relu |": quantized("copy"),
             "| steps and shape |": by_fused_case(),
+            "| formula | float32, µs |": by_formula("float32", "float64"),
+            "| formula | ours, µs |": by_formula("training"),
+            "| library |": by_library(),
+            "| call | contiguous |": by_taken_call(),
+            "| product |": by_product(),
             "| kind |": by_kind_of_call(),
             "| model | stock, ms |": by_model(),
             "| model | compiled, ms |": by_compiled_model(),
         },
     )
+    rewrite("../README.md", {"| public checkpoint |": by_checkpoint()})
     errors = "| function | `avx2` |"
     rewrite("accuracy.md", {errors: map(with_peers_errors, rows_of((DOCS / "accuracy.md").read_text(), errors))})

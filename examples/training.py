@@ -64,9 +64,9 @@ def saved_bytes(forward: Callable[[], Tensor]) -> int:
 
 
 class Training:
-    def __init__(self, model: nn.Module, inputs: Tensor, labels: Tensor) -> None:
+    def __init__(self, model: nn.Module, inputs: Tensor, labels: Tensor, rate: float) -> None:
         self.loss = lambda: F.cross_entropy(model(inputs), labels)
-        self.optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+        self.optimizer = torch.optim.SGD(model.parameters(), lr=rate)
         self.losses: list[float] = []
         self.seconds: list[float] = []
 
@@ -80,20 +80,23 @@ class Training:
         self.losses.append(loss.item())
 
 
+def compare(name: str, model: nn.Module, inputs: Tensor, labels: Tensor, rate: float = 1e-3) -> None:
+    stock = Training(model, inputs, labels, rate)
+    native = Training(torch_act.optimize(copy.deepcopy(model), training=True), inputs, labels, rate)
+    for _ in range(STEPS):  # in turn, so that both meet the same noise
+        stock.step()
+        native.step()
+    torch.testing.assert_close(native.losses, stock.losses, rtol=1e-4, atol=1e-6)
+    gap = max(abs(a - b) for a, b in zip(native.losses, stock.losses, strict=True))
+    print(f"{name}: the two loss curves differ by at most {gap:.0e}")
+    for label, run in ("stock", stock), ("native", native):
+        print(
+            f"  {label:7} loss {run.losses[0]:.5f} to {run.losses[-1]:.5f},"
+            f" {statistics.median(run.seconds) * 1e3:.1f} ms a step, {saved_bytes(run.loss) / 1e6:.1f} MB saved"
+        )
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     for task in (transformer, conv_net):
-        model, inputs, labels = task()
-        stock = Training(model, inputs, labels)
-        native = Training(torch_act.optimize(copy.deepcopy(model), training=True), inputs, labels)
-        for _ in range(STEPS):  # in turn, so that both meet the same noise
-            stock.step()
-            native.step()
-        torch.testing.assert_close(native.losses, stock.losses, rtol=1e-4, atol=1e-6)
-        gap = max(abs(a - b) for a, b in zip(native.losses, stock.losses, strict=True))
-        print(f"{task.__name__}: the two loss curves differ by at most {gap:.0e}")
-        for name, run in ("stock", stock), ("native", native):
-            print(
-                f"  {name:7} loss {run.losses[0]:.5f} to {run.losses[-1]:.5f},"
-                f" {statistics.median(run.seconds) * 1e3:.1f} ms a step, {saved_bytes(run.loss) / 1e6:.1f} MB saved"
-            )
+        compare(task.__name__, *task())

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 NATIVE = ROOT / os.environ.get("TORCH_ACT_BUILD_DIR", "build/kernels")
 CROSS = ["--toolchain", str(ROOT / "tools/aarch64.cmake")]
 
-ONLY_TABLES = ["--no-functions", "--no-float64", "--no-rows"]
+ONLY_TABLES = ["--no-functions", "--no-float64", "--no-programs", "--no-rows", "--no-images"]
 ONLY_CHOOSE = [*ONLY_TABLES, "--no-tables"]
 
 # An emulated CPU, and the kernel test's arguments on it. The first is the instruction set that it must choose.
@@ -35,8 +35,8 @@ X86_CPUS = {
 # Bochs is slow, and these two differ only in their tables, so they share the rest.
 # Nothing runs avx512_bf16: Bochs 2.7 lacks its one instruction.
 BOCHS_CPUS = {
-    "corei7_skylake_x": ["avx512", "--no-float64", "--no-rows"],
-    "tigerlake": ["avx512_vbmi", "--no-functions"],
+    "corei7_skylake_x": ["avx512", "--no-float64", "--no-rows", "--no-images"],
+    "tigerlake": ["avx512_vbmi", "--no-functions", "--no-programs"],
 }
 
 ON_HASWELL = """

@@ -4,6 +4,7 @@ python tools/hot_loops.py BUILD_DIRECTORY [OBJDUMP]
 
 Only innermost loops count. In an elementwise kernel, all must be vector code. Elsewhere, one that prefetches is a
 main loop, and must be too. The others may be ragged ends; but each function that has loops must have one that is.
+A stage of a program counts as a loop, and must end in a jump.
 """
 
 import re
@@ -16,13 +17,20 @@ from typing import NamedTuple
 EXEMPT = (
     "::lookup_each<",  # no register holds these tables
     "::with_tail<",  # it hands the rare huge arguments of a sine to the C library
-    "::fused<",  # it only chooses among the loops of map_fused
+    "::fused<",  # these two only choose among the loops of map_fused
+    "::fused_prelu(",
+    "::RoutineRun<",  # its loops only call stages
+    "::CalloutBody",  # it calls the definition
+    "::scratch_bytes(",  # these two compute a size
+    "::ring_size(",
     "::short_rows<",  # its loop only calls kernels
     "::run_padded<",  # it copies fewer columns than a register holds, and calls a kernel
     "::TurnedRows::give<",  # it copies out rows that may be shorter than a register
 )
 # A ragged end within a loop takes a few scalar moves. Two registers taken apart, of the narrowest kind, take this many.
 TOO_MANY_SCALARS = 8
+# A stage has eight registers, and some work on its numbers. Pooling has as many rows at once, each with its ragged end.
+TOO_MANY_FOR_EIGHT = 24
 
 
 class Dialect(NamedTuple):
@@ -33,6 +41,7 @@ class Dialect(NamedTuple):
     prefetch: str
     branch: str
     never_falls_through: str
+    indirect_call: str
 
 
 X86 = Dialect(
@@ -41,6 +50,7 @@ X86 = Dialect(
     prefetch=r"prefetch",
     branch=r"j\w+ ",
     never_falls_through=r"jmp|ret",
+    indirect_call=r"call \*",
 )
 ARM = Dialect(
     scalar=r"(umov|smov|ins|last[ab]|(ld|st)u?rs?[bh]|blr?) |mov .*\[|(ld|st)1 .*}\[|f\w+ [hsw]\d",
@@ -48,6 +58,7 @@ ARM = Dialect(
     prefetch=r"prfm",
     branch=r"(b|b\.\w+|[ct]bn?z) ",
     never_falls_through=r"(b|br) |ret",
+    indirect_call=r"blr ",
 )
 
 Code = dict[int, str]  # instructions by address
@@ -95,17 +106,22 @@ def innermost_loops(graph: Graph) -> list[set[int]]:
     return [loop for loop in loops if not any(other < loop for other in loops)]
 
 
-def objection(loop: list[str], dialect: Dialect) -> str | None:
+def objection(loop: list[str], dialect: Dialect, too_many: int = TOO_MANY_SCALARS) -> str | None:
     scalar = [text for text in loop if re.match(dialect.scalar, text)]
     # On Arm, asking whether any lane is set ends in one scalar move.
-    if len(scalar) - sum(text.startswith("umaxv ") for text in loop) >= TOO_MANY_SCALARS:
+    if len(scalar) - sum(text.startswith("umaxv ") for text in loop) >= too_many:
         return f"{len(scalar)} of a loop's {len(loop)} instructions are scalar, such as `{scalar[0]}`"
     return None if any(re.match(dialect.vector, text) for text in loop) else "a loop uses no whole vector"
 
 
 def hot_loops(name: str, code: Code, dialect: Dialect) -> list[list[str]]:
     loops = [[code[address] for address in sorted(loop)] for loop in innermost_loops(control_flow(code, dialect))]
-    if re.search(r"\b(Sin|Cos)\b", _shortened(name)):  # each register has a rare call of with_tail
+    if "::stage_of<" in name:
+        # It loads its wiring in small integers. Only a decoder has elements of that size.
+        loops = [[text for text in code.values() if "Decoder" in name or not re.match(r"movz|ldr[bh] ", text)]]
+    if re.search(
+        r"\b(Sin|Cos|TensorPower|Remainder)\b", _shortened(name)
+    ):  # each register has a rare call of with_tail
         loops = [[text for text in loop if not text.startswith("call")] for loop in loops]
     if "::map<" in name:
         return loops
@@ -128,11 +144,16 @@ def check(directory: Path, objdump: str = "objdump") -> None:
         for name, code in functions_in(listing):
             loops = [] if any(part in name for part in EXEMPT) else hot_loops(name, code, dialect)
             count += len(loops)
+            too_many = TOO_MANY_FOR_EIGHT if path.name.startswith(("pooling", "stages")) else TOO_MANY_SCALARS
             faults += [
                 f"{path.parents[1].stem}/{path.stem}: {fault}, in {_shortened(name)}"
                 for loop in loops
-                if (fault := objection(loop, dialect))
+                if (fault := objection(loop, dialect, too_many))
             ]
+            if "::stage_of<" in name and loops and any(re.match(dialect.indirect_call, text) for text in code.values()):
+                faults.append(
+                    f"{path.parents[1].stem}/{path.stem}: {_shortened(name)} calls the next stage, and does not jump"
+                )
     if faults or count == 0:
         raise SystemExit("\n".join(faults) or f"{directory} holds no compiled kernels")
     print(f"{count} hot loops are all vector code")

@@ -1,5 +1,7 @@
 """Views, loops, several results, writes, and the steps that are left to PyTorch."""
 
+import contextlib
+import enum
 import math
 import traceback
 import types
@@ -197,6 +199,85 @@ def test_what_an_unread_call_changes_is_read_after_it():
     one, other = (types.SimpleNamespace(scale=1.0, items=[0.0]) for _ in range(2))
     for _ in range(3):
         assert_same_bits(ours(x, one), function(x, other))
+
+
+class Mode(enum.Enum):
+    SMOOTH = "smooth"
+
+
+def new_state():
+    state = type("State", (), {"table": 1.0})()
+    vars(state).update({"items": [], "pair": (torch.ones(3),), "group": {"step": 0, "decay": 0.5}, "lambda": 2})
+    state.same = state.group
+    return state
+
+
+def extends_a_list(x, state):
+    state.items += [x]
+    state.group |= {"step": state.group["step"] + 1}
+    return x * 2 + len(state.items) + state.group["step"]
+
+
+def writes_to_a_class(x, state, kind):
+    kind.table = kind.table * 0.5 + x
+    return x * 2 + kind.table
+
+
+def extends_its_own_list(x, state):
+    terms = alias = [x + 1]
+    terms += x * 2, x * 3
+    return sum(alias) * getattr(state, "lambda")
+
+
+def joins_tuples(x, state):
+    old = state.pair[0] * 1
+    first, second = state.pair + (x * 2,)  # noqa: RUF005
+    first += second
+    return first - old
+
+
+def stores_and_branches(x, state):
+    state.group["step"] += 1
+    state.last = x * 2
+    if state.group["step"] > 1 and state.group.get("decay") and Mode.SMOOTH.value in {"smooth", "wavy"}:
+        x = x + state.last
+    return x * state.same["step"] + 1
+
+
+def changes_its_own_dict(x, _):
+    table = {"a": x * 2, "b": x}
+    for _, value in table.items():
+        table["b"] = value + 1
+    return table["b"]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [extends_a_list, writes_to_a_class, extends_its_own_list, joins_tuples, stores_and_branches, changes_its_own_dict],
+)
+def test_each_change_to_an_object_is_made_once_and_seen(function):
+    def results(form, state):
+        return [form(x, state, *[type(state)] * (function is writes_to_a_class)) for _ in range(3)]
+
+    x = values(3)
+    assert_close(results(elementwise(function), new_state()), results(function, new_state()))
+
+
+def test_a_check_after_a_random_step_does_not_draw_again():
+    def function(x):
+        if ((y := x * 2 + torch.rand_like(x)) > 0.5).any():
+            raise ValueError("large")
+        return y * 2
+
+    def outcome(form, seed):
+        torch.manual_seed(seed)
+        with contextlib.suppress(ValueError):
+            form(torch.zeros(1))
+        return torch.rand(1)
+
+    ours = elementwise(function)
+    with pytest.warns(UserWarning, match="a branch on"):
+        assert [outcome(ours, seed) for seed in range(9)] == [outcome(function, seed) for seed in range(9)]
 
 
 def two_faults(x, y):

@@ -189,6 +189,7 @@ def too_many_turns(x):
         (too_long, 2, "more than 1,024 steps"),
         (too_many_turns, 1, "more than 1,024 turns"),
         (lambda x: torch.norm(x), 0, "`torch.norm(x)` is not supported"),
+        (torch.no_grad()(lambda x: x + 1), 0, "put it above ours"),
         (eval("lambda x: x + 1"), 0, "source of <lambda> is missing"),
     ],
 )

@@ -102,6 +102,10 @@ def gradients_of(function, inputs, grads):
     return grad([y for y, _ in pairs], inputs, [g for _, g in pairs], materialize_grads=True)
 
 
+def gradients_for_all(function, inputs, draws):
+    return [*map(torch.stack, zip(*(gradients_of(function, inputs, grads) for grads in draws), strict=True))]
+
+
 @pytest.mark.usefixtures("native")
 @every_dtype
 def test_gradients_are_no_worse_than_stocks(isa, dtype, tmp_path):
@@ -110,10 +114,11 @@ def test_gradients_are_no_worse_than_stocks(isa, dtype, tmp_path):
         torch.manual_seed(seed)
         stock, ours = load(source := write(rng := random.Random(seed)), tmp_path / f"formula_{seed}.py", F=F)
         inputs = tracked_inputs(rng, (9, 5, 70), dtype)
-        grads = [torch.randn_like(each) for each in stock(*inputs)]
-        truths = gradients_of(stock, [each.double() for each in inputs], grads)
+        # Several, since the sum for a single number may cancel by chance.
+        draws = [[torch.randn_like(each) for each in stock(*inputs)] for _ in range(4)]
+        truths = gradients_for_all(stock, [each.double() for each in inputs], draws)
         for name, function in (("ours", ours), ("stock", stock)):
-            results = gradients_of(function, inputs, grads)
+            results = gradients_for_all(function, inputs, draws)
             assert [each.dtype for each in results] == [dtype] * 3
             pairs = zip(results, truths, strict=True)
             errors[name].append(sum(float((result - truth).norm() / (truth.norm() + 1)) for result, truth in pairs))
@@ -233,6 +238,40 @@ def test_writes_get_stocks_errors_and_gradients():
     assert "modified by an inplace operation" in error_of(result.sum().backward)
     for function in (written_later, lambda x: x.flip(0).mul_(2).sin()):
         assert_close(grad(elementwise(function)(x).sum(), x), grad(function(x).sum(), x))
+
+
+@pytest.mark.usefixtures("native")
+def test_results_keep_the_edges_between_them():
+    def function(x, y):
+        shared = x + 1
+        first, _unused = shared * 2, shared - y
+        return first, first.tanh() * shared, y.sin() * 3
+
+    def gradients(function):
+        first, second, third = function(*inputs)
+        return grad(third.sum(), inputs[1]), grad((first + second).sum(), (first, inputs[0]))
+
+    inputs = [values(5).requires_grad_() for _ in range(2)]
+    assert all(map(is_ours, elementwise(function)(*inputs)))
+    assert_close(gradients(elementwise(function)), gradients(function))
+
+
+@pytest.mark.usefixtures("native")
+def test_nothing_is_saved_that_cannot_be_or_that_an_unread_call_changes():
+    @torch.no_grad()
+    def update(mean, x):
+        mean.data.lerp_(x, 0.5)
+
+    def function(x, mean, weight):
+        y = (x - mean) * weight
+        update(mean, x)
+        return y
+
+    x, weight = values(5), torch.ones(5, requires_grad=True)
+    assert_close(grad(elementwise(function)(x, torch.zeros(5), weight).sum(), weight)[0], x)
+    with torch.inference_mode():
+        constant = torch.ones(5)
+    assert_close(grad(elementwise(lambda x, y: (x + y) * 2)(weight, constant).sum(), weight)[0], 2 * torch.ones(5))
 
 
 class Snake(nn.Module):

@@ -80,6 +80,16 @@ def test_sums_in_any_layouts(isa):
         assert_close([each(a, b, like)[0] for each in (alone, beside)], [(a * b).sum_to_size(like.shape)] * 2)
 
 
+def test_the_gradient_of_several_results():
+    formula = _C.formula(
+        "mul<t0,t1>;tanh<s0>;add<s1,t1>;gt<t0,0>;return<s0,s2,s3>", [torch.float64] * 2 + [torch.bool], True, 0
+    )
+    assert torch.autograd.gradcheck(
+        lambda *inputs: formula(*inputs)[:2],
+        [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((3, 4), (4,))],
+    )
+
+
 def test_a_program_at_its_limits(isa):
     text = "".join(f"add<{f's{step - 1}' if step else 't0'},t{step % 64}>;" for step in range(1024))
     inputs = torch.randint(9, (64, 100)).float()

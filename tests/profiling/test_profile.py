@@ -28,7 +28,10 @@ def test_leaves_the_model_and_the_process_alone():
     result = torch_act.profile(model, torch.arange(30).view(2, 3, 5) % 9)
     assert 0 < result.activation_share < 1
     assert f"a gain of {result.gain:.2f}x" in str(result)
-    assert all(str(gain) in str(result) for gain in (result.memory, result.kernels, result.optimize, result.total))
+    assert all(
+        str(gain) in str(result)
+        for gain in (result.memory, result.kernels, result.products, result.optimize, result.total)
+    )
     torch.testing.assert_close((model.state_dict(), torch.get_rng_state()), before[::2], rtol=0, atol=0)
     assert [type(module) for module in model.modules()] == before[1]
     assert not torch_act.is_enabled()
@@ -65,6 +68,13 @@ def test_noise_is_not_printed_as_a_gain(ratios, advice):
     text = str(profiling.Profile(1, 1, 0.5, *[gain] * 6))
     assert advice in text
     assert ("within noise" in text) != advice.startswith("Call")
+
+
+@pytest.mark.parametrize("has_products", [False, True])
+def test_advises_products_where_they_win_and_are_off(has_products):
+    none, clear = (Gain.between([ratio * each for each in (1, 1.001, 1.002, 1, 1)], [1] * 5) for ratio in (1, 1.5))
+    text = str(profiling.Profile(1, 1, 0.5, *[none] * 6, products=clear, has_products=has_products))
+    assert ("Call torch_act.enable(matmul=True)." in text) != has_products
 
 
 @pytest.mark.parametrize("truth", [1, 1.02, 1.03, 1.04, 1.1])

@@ -14,6 +14,7 @@ from functools import partial
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
+import torch
 from torch.nn import Module
 
 from torch_act._C import only_runs_forward
@@ -23,6 +24,8 @@ from torch_act._formulas.source import file_of, signature_of, source_of
 from torch_act._formulas.spellings import is_decorated, is_ours, is_torchs
 from torch_act._formulas.trace import Trace
 from torch_act._formulas.values import Effect, Known, Value, leaves_of, literal
+
+_WITH_A_CONTEXT = torch.no_grad()(lambda: None).__code__
 
 
 class Scope(NamedTuple):
@@ -64,6 +67,8 @@ class Calls(ABC):
             conditions.keep_object(function.__globals__, f"{path}.__globals__")
         if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             raise Unreadable(f"{function.__name__} is a generator or a coroutine, which is not supported")
+        if code is _WITH_A_CONTEXT:
+            raise Unreadable("a decorator such as torch.no_grad() is not supported here; put it above ours")
         if (source := source_of(code, file_of(function))) is None:
             raise Unreadable(f"the source of {function.__name__} is missing or has changed; define it in a file")
         return self._run_body(source.function, Scope(function, path, ChainMap(variables)))
@@ -113,6 +118,8 @@ class Calls(ABC):
         if is_decorated(function):
             conditions.add(f"{path}.__code__.co_name == {function.__code__.co_name!r}")
             return self._call(trace.read(function.__wrapped__, f"{path}.__wrapped__"), arguments, keywords)
+        if function is torch._assert:
+            return objects.require(trace, True, arguments[0])
         if is_torchs(function) or is_ours(function):
             return tensors.library_function(trace, conditions.keep_object(function, path), arguments, keywords)
         if type(function) is FunctionType:

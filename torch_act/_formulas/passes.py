@@ -21,7 +21,7 @@ from torch_act._formulas.lowering import Lowering, stand_in
 from torch_act._formulas.nodes import Node
 from torch_act._formulas.operations import along_channels
 from torch_act._formulas.program import fits, is_rounded_inside, prefers_float64, program_for, with_stocks_bits
-from torch_act._formulas.schedule import Turn, inputs_of, schedule, writes_outside
+from torch_act._formulas.schedule import Turn, inputs_of, one_for_each, schedule, writes_outside
 from torch_act._formulas.source import quietly
 from torch_act._formulas.values import Effect, Place, Value, ancestry, is_number_type
 
@@ -98,7 +98,7 @@ class Writer:
             live.update(inputs)
             if any(step.effect > Effect.NONE or step in passed_on for step in steps):
                 passed_on.update(inputs)
-            writes = any(step.effect is Effect.WRITES or writes_outside(step, steps) for step in steps)
+            writes = any(step.effect >= Effect.WRITES or writes_outside(step, steps) for step in steps)
             writer = replace(
                 writer, counts=writer.counts and not is_group, precedes_a_write=writer.precedes_a_write or writes
             )
@@ -135,20 +135,23 @@ class Pass(dict[tuple[Any, ...], Callable[..., tuple[Any, ...]]]):
     def _define(self, statements: Statements) -> Callable[..., Any]:
         return self._writer.define(f"({_listed(self._inputs)})", statements)
 
+    def _running(
+        self, turns: list[Turn], before: Statements | None = None, after: Statements | None = None
+    ) -> Callable[..., Any]:
+        body = self._writer.statements(turns, self._outputs, self._passed_on)
+        return self._define([*(before or []), *body, *(after or []), (f"return ({_listed(self._outputs)})", None)])
+
     def _in_turns(self, left: list[Value]) -> Callable[..., Any]:
         """With these steps as written."""
-        writer = self._writer
+        writer, before, after = self._writer, Statements(), Statements()
         turns = [*schedule(self._steps, self._steps if writer.is_strict else left)]
-        statements = writer.statements(turns, self._outputs, self._passed_on)
         if writer.counts and not any(turn.is_group for turn in turns):
-            statements.insert(
-                0, (f"_count_left({_C.counter_for(writer.name)}, _unusual, {_listed(self._inputs)})", None)
-            )
+            before.append((f"_count_left({_C.counter_for(writer.name)}, _unusual, {_listed(self._inputs)})", None))
         # It comes last, so that bad arguments get stock's error.
         if writer.is_strict and (place := left[0].place):
             cause = place.file, place.syntax.lineno, f"{place} is not supported for these arguments"
-            statements.append((f"raise {writer.conditions.name_of(not_supported)}{cause!r}", place))
-        return self._define([*statements, (f"return ({_listed(self._outputs)})", None)])
+            after.append((f"raise {writer.conditions.name_of(not_supported)}{cause!r}", place))
+        return self._running(turns, before, after)
 
     @functools.cached_property
     def as_written(self) -> Callable[..., Any]:
@@ -156,8 +159,17 @@ class Pass(dict[tuple[Any, ...], Callable[..., tuple[Any, ...]]]):
 
     def _lower(self, kinds: list[Any]) -> Callable[..., Any]:
         needs_grad = torch.is_grad_enabled() and any(isinstance(kind, tuple) and kind[2] for kind in kinds)
-        if not all(map(_suits, kinds)) or (needs_grad and self._writer.precedes_a_write):
+        has_writes = any(step.is_in_place for step in self._steps)
+        must_be_split = needs_grad and len(self._outputs) > 1
+        if (
+            not all(map(_suits, kinds))
+            or (needs_grad and self._writer.precedes_a_write)
+            or (must_be_split and has_writes)
+        ):
             return self.as_written
+        if must_be_split:
+            # A hook on one output must see the gradient from the others, and each may have a backward call of its own.
+            return self._running([*one_for_each(self._outputs, self._steps)])
         lowering = Lowering(
             self._writer.conditions.constants, dict(zip(self._inputs, map(_stand_in_for, kinds), strict=True))
         )

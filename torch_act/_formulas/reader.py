@@ -15,7 +15,7 @@ from torch_act._formulas.calls import Calls, Inner, Scope
 from torch_act._formulas.errors import MISMATCHES, Fails, TooLong, Unreadable
 from torch_act._formulas.objects import decide, items_of
 from torch_act._formulas.trace import Trace
-from torch_act._formulas.values import Effect, Known, Place, Value, literal
+from torch_act._formulas.values import Effect, Known, Place, Value, is_name, literal
 
 MOST_TURNS = 1024
 # Of statements and expressions, counting each time that one is passed.
@@ -107,13 +107,12 @@ class Reader(Calls):
         return items
 
     def _store(self, target: ast.Attribute | ast.Subscript, owner: Any, key: Any, value: Any) -> None:
-        if isinstance(target, ast.Attribute):
-            self.trace.later(self.trace.constant(setattr), [owner, literal(key), value], {}, Effect.ANY)
-        elif type(owner) in (list, dict):
+        setter, key = (setattr, literal(key)) if isinstance(target, ast.Attribute) else (operator.setitem, key)
+        if type(owner) in (list, dict) and setter is not setattr:
             owner[objects.key_of(self.trace, key)] = value
         else:
             self._or_as_written(
-                partial(tensors.item, self.trace, owner, key, value), operator.setitem, [owner, key, value], {}
+                partial(objects.store, self.trace, setter, owner, key, value), setter, [owner, key, value], {}
             )
 
     def _parts_of(self, target: ast.Attribute | ast.Subscript, scope: Scope) -> tuple[Any, Any]:
@@ -135,16 +134,6 @@ class Reader(Calls):
                 self._store(target, *self._parts_of(target, scope), value)
 
     def _require(self, test: ast.expr, truth: bool, scope: Scope) -> None:
-        """Otherwise the function raises. If that shows only during a run, it starts again as written."""
-
-        def check(value: Any) -> None:
-            if isinstance(value, Value) and self.trace.most_done < Effect.WRITES:
-                self.trace.is_general = False
-                self.trace.add(
-                    lambda name: f"if ({name} := {'not ' * truth}{value.name}): return None", value, Effect.NONE
-                )
-            elif decide(self.trace, value) != truth:
-                raise Fails("it raises an error")
 
         match test:
             case ast.UnaryOp(ast.Not(), operand):
@@ -153,7 +142,7 @@ class Reader(Calls):
                 for part in parts:
                     self._require(part, truth, scope)
             case _:
-                self._visit(test, scope, check)
+                self._visit(test, scope, partial(objects.require, self.trace, truth))
 
     def _test(self, test: ast.expr, scope: Scope) -> bool:
         return bool(self._visit(test, scope, partial(decide, self.trace)))
@@ -236,7 +225,7 @@ class Reader(Calls):
             value = self._visit(keyword.value, scope)
             keys = [] if keyword.arg else [self.trace.fixed(key) for key in self._turns_over(value)]
             more = {keyword.arg: value} if keyword.arg else {key.value: self._item(value, key) for key in keys}
-            if keywords.keys() & more.keys() or not all(map(str.isidentifier, more)):
+            if keywords.keys() & more.keys() or not all(map(is_name, more)):
                 raise LookupError
             keywords |= more
         return keywords
@@ -332,6 +321,8 @@ class Reader(Calls):
                     if decide(trace, value) == isinstance(symbol, ast.Or):
                         return value
                 return visit(last)
+            case ast.Compare(item, [ast.In() | ast.NotIn() as membership], [ast.Set(items)]):
+                return self._compare(trace.fixed(visit(item)), membership, tuple(self._spread(items, scope)))
             case ast.Compare(first, symbols, others):
                 left = visit(first)
                 for comparison, other in zip(symbols, others, strict=True):

@@ -37,7 +37,7 @@ def writes_outside(step: Value, group: Collection[Value] | None = None) -> bool:
 def _needed_before(step: Value, waiting: list[Value]) -> list[Value]:
     needed = set(ancestry([step], lambda each: (used for used in each.uses if used in waiting))) - {step}
     writes = (each for each in waiting if each.is_in_place and (needed or writes_outside(each, waiting)))
-    must_keep_order = step.effect >= Effect.WRITES or step.is_in_place or any(True for _ in writes)
+    must_keep_order = step.effect >= Effect.STORES or step.is_in_place or any(True for _ in writes)
     return [each for each in waiting if must_keep_order or each in needed]
 
 
@@ -59,3 +59,15 @@ def schedule(steps: list[Value], left: Collection[Value] = ()) -> Iterator[Turn]
         yield Turn([step], False, tuple(waiting))
     if waiting:
         yield Turn(waiting, True)
+
+
+def one_for_each(outputs: list[Value], steps: list[Value]) -> Iterator[Turn]:
+    """Splits a group without writes. A step that several outputs need runs for each of them."""
+    waiting = steps
+    for output in outputs:
+        needed = ancestry([output], lambda step: (each for each in step.uses if each in steps and each not in outputs))
+        # The last also takes those that nothing needs, for the sake of their errors.
+        ends = [each for each in waiting if each not in needed] if output is outputs[-1] else []
+        needed += ancestry(ends, lambda step: (each for each in step.uses if each in steps and each not in outputs))
+        waiting = [each for each in waiting if each not in needed]
+        yield Turn([each for each in steps if each in needed], True)

@@ -58,6 +58,14 @@ def effect_of(name: str, is_in_python: bool) -> tuple[Effect, bool]:
     return Effect.NONE if is_python or is_view else Effect.COMPUTES, is_python
 
 
+@functools.cache
+def may_be_random(name: str) -> bool:
+    overloads = getattr(torch.ops.aten, name, None) if name else None
+    if not isinstance(overloads, torch._ops.OpOverloadPacket):
+        return hasattr(F, name)
+    return any(torch.Tag.nondeterministic_seeded in getattr(overloads, each).tags for each in overloads.overloads())
+
+
 def is_ours(function: object) -> bool:
     return getattr(function, "__globals__", None) is vars(functional)
 

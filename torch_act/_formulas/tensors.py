@@ -15,9 +15,9 @@ from torch_act._formulas.lowering import Lowering
 from torch_act._formulas.operations import KEEP_SHAPE, MIRRORED, REFLECTED
 from torch_act._formulas.schedule import writes_outside
 from torch_act._formulas.source import signature_of
-from torch_act._formulas.spellings import effect_of, is_ours, operation_named
+from torch_act._formulas.spellings import effect_of, is_ours, may_be_random, operation_named
 from torch_act._formulas.trace import Callee, Trace, is_plain
-from torch_act._formulas.values import Effect, Known, Value, ancestry, is_literal, leaves_of
+from torch_act._formulas.values import Effect, Known, Value, ancestry, is_immutable, is_literal, leaves_of
 
 # Attributes and methods whose answers a stand-in gives, and those that any tensor of the same shape gives.
 _OF_THE_KIND = {"dtype", "device", "layout", "is_floating_point", "is_complex", "element_size"}
@@ -34,7 +34,7 @@ def _elementwise(trace: Trace, call: tuple[Any, ...], operation: str, arguments:
     """`call` is the callee, the arguments and the keywords as written."""
 
     def operand(value: Any) -> Any:
-        if not (isinstance(value, Value) or is_plain(value)):
+        if not (isinstance(value, Value) or is_immutable(value.value)):
             raise TypeError("it is neither a tensor nor a number")
         return trace.variable(trace.fixed(value) if isinstance(value, Known) and type(value.value) is str else value)
 
@@ -78,6 +78,8 @@ def _other(
     )
     if effect is Effect.NONE and is_about_inputs and trace.most_done < Effect.WRITES and name not in _READ_ELEMENTS:
         return trace.now(callee, arguments, keywords)
+    if effect is Effect.COMPUTES and may_be_random(name):
+        trace.most_done = max(trace.most_done, Effect.STORES)  # so that the function is never started again
     operands = trace.variable((tuple(arguments), keywords))
     return trace.later(
         callee,
@@ -171,7 +173,14 @@ def python_operator(trace: Trace, name: str, operands: list[Any], is_in_place: b
     callee = trace.constant(getattr(operator, f"__{'i' * is_in_place}{name}__"))
     first, last = (isinstance(each, Value) and not each.is_python for each in (operands[0], operands[-1]))
     if not (first or last):
+        is_of_numbers = all(
+            each.is_python if isinstance(each, Value) else is_immutable(each.value) for each in leaves_of(operands)
+        )
+        if not is_of_numbers or (is_in_place and type(operands[0]) in (list, dict)):
+            raise LookupError
         return _other(trace, callee, "", operands, {}, Effect.NONE, is_python=True)
+    if is_in_place and not isinstance(operands[0], Value) and not is_immutable(operands[0].value):
+        raise LookupError
     is_in_place &= first and name != "matmul"
     trace.conditions.keep_torchs(
         Tensor, f"__{'i' * is_in_place}{name}__" if first else f"__{MIRRORED.get(name, 'r' + name)}__"

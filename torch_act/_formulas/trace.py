@@ -65,6 +65,7 @@ class Trace:
         self.inputs: dict[str, Value] = {}  # by their paths
         self.examples: dict[Value, Any] = {}  # what the inputs are in this call
         self.layers: dict[int, Known] = {}
+        self.stores: list[tuple[object, str, Any]] = []  # the name or key, its owner's path, and the value
         self.place: Place | None = None
         self.most_done = Effect.NONE
         # Whether it has asked nothing about a tensor or the thread, and called no layer.
@@ -76,6 +77,15 @@ class Trace:
     def is_unsure(self) -> bool:
         """Whether code that we cannot see has run, and may have changed any object."""
         return self.most_done is Effect.ANY
+
+    def may_have_changed(self, key: Known | None = None) -> bool:
+        """That attribute or item of any object, or without a key any at all."""
+        return self.is_unsure or any(key is None or self.fixed(key).value == each[0] for each in self.stores)
+
+    def stored_in(self, owner: Known, key: Known) -> list[Any]:
+        """The value, if we have seen what it holds by now."""
+        last = [each for each in self.stores if each[0] == self.fixed(key).value][-1:]
+        return [value for _, path, value in last if path == owner.path and not self.is_unsure]
 
     def tensor(self, value: Any, path: str) -> Value:
         if not _C.suit_formulas(value):
@@ -180,6 +190,7 @@ class Trace:
         )
         leaves = [*leaves_of(operands)]
         are_fixed = all(isinstance(each, Known) and self.is_fixed(each) and is_immutable(each.value) for each in leaves)
+        are_fixed = are_fixed and not any(isinstance(each.value, type) for each in leaves)
         if leaves and are_fixed and is_immutable(result) and (isinstance(callee, str) or self.is_fixed(callee)):
             return self.constant(result)
         return self.read(result, self._bound(path) if self.is_for_one_call else path)
@@ -211,7 +222,7 @@ class Trace:
         """A step that makes the call."""
         operands = self.variable((() if isinstance(callee, str) else callee, arguments, keywords))
         text = self._call_text(operands[0] or callee, *operands[1:])
-        if effect is Effect.ANY:
+        if effect in (Effect.STORES, Effect.ANY):
             self._lend([*arguments, *keywords.values()])
         return self.add(lambda name: f"{name} = {text}", operands, effect, **facts)
 
@@ -229,7 +240,7 @@ class Trace:
     @contextmanager
     def undone_on_failure(self) -> Iterator[None]:
         tables: tuple[dict[Any, Any], ...] = self.conditions.expressions, self.inputs, self.layers, self._lent
-        sizes, steps, most_done = [*map(len, tables)], len(self.steps), self.most_done
+        sizes, steps, stores, most_done = [*map(len, tables)], len(self.steps), len(self.stores), self.most_done
         try:
             yield
         except Exception as error:
@@ -237,6 +248,6 @@ class Trace:
                 for table, size in zip(tables, sizes, strict=True):
                     while len(table) > size:
                         table.popitem()
-                del self.steps[steps:]
+                del self.steps[steps:], self.stores[stores:]
                 self.most_done = most_done
             raise

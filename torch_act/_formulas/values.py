@@ -2,6 +2,7 @@
 
 import ast
 import enum
+import keyword
 import math
 import numbers
 from collections.abc import Callable, Iterable, Iterator
@@ -31,6 +32,10 @@ def is_literal(operand: object, *values: object) -> bool:
     return isinstance(operand, Known) and any(operand.path == literal(value).path for value in values)
 
 
+def is_name(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
+
+
 def is_number_type(kind: type) -> bool:
     return kind in (bool, int, float) or (kind.__module__ == "numpy" and issubclass(kind, numbers.Real))
 
@@ -49,8 +54,9 @@ class Effect(enum.IntEnum):
     NONE = 0  # a view, or Python's own work on numbers and shapes
     ELEMENTWISE = 1  # one of our operations, if its operands turn out to suit
     COMPUTES = 2
-    WRITES = 3  # to the elements of tensors
-    ANY = 4
+    STORES = 3  # one attribute or item
+    WRITES = 4  # to the elements of tensors
+    ANY = 5
 
 
 class Place(NamedTuple):

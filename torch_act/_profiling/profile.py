@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_map_only
 
 from torch_act import _C
 from torch_act._core.enable import disable, enable, is_enabled
+from torch_act._core.stats import stats
 from torch_act._models.optimize import optimize, restore
 from torch_act._models.replaced import Replaced
 from torch_act._models.subclasses import Mixin
@@ -28,10 +29,11 @@ _OPERATORS = {_LAYER, *_C.aten_names()}
 
 @dataclass(frozen=True)
 class Profile:
-    """Seconds for one call, without and with `optimize` alone, and the activations' share of the former.
+    """Seconds for one call, without and with `optimize` alone, and the share of the former that our kernels can take.
 
     `memory`, `kernels` and `optimize` are what each gains on top of those before it, `enable` the first two
     together, and `total` all three.
+    `products` is what `enable(matmul=True)` gains on top of `kernels`. Where it is the default, `enable` has it.
     `optimize` and `optimize_alone` are None where there was no module to optimize.
     """
 
@@ -46,6 +48,8 @@ class Profile:
     enable: Gain
     was_enabled: bool = False
     was_optimized: bool = False
+    products: Gain | None = None
+    has_products: bool = True  # by default, or by this process's choice
 
     @property
     def gain(self) -> float:
@@ -65,13 +69,18 @@ class Profile:
         paying = [step for step, gain in gains.items() if gain.low > _WORTHWHILE]
         unsure = [step for step, gain in gains.items() if gain.low <= _WORTHWHILE <= gain.high]
         sentences = ["This process is enabled already."] * self.was_enabled
+        if self.products and self.products.low > _WORTHWHILE and not self.has_products:
+            paying = ["torch_act.enable(matmul=True)", *(step for step in paying if "enable" not in step)]
         sentences += [f"Call {' and '.join(paying)}."] * bool(paying)
         sentences += [f"Noise hides the answer: cannot tell whether {' or '.join(unsure)} gains 3%."] * bool(unsure)
         return " ".join(sentences + [f"There is nothing {'more ' * any(has_it)}to gain."] * (not paying and not unsure))
 
     def __str__(self) -> str:
-        gains = {"kept memory": self.memory, "then kernels": self.kernels, "then optimize": self.optimize}
-        lines = [f"stock takes {self.stock_seconds * 1e3:.3g} ms, {self.activation_share:.0%} of it in activations"]
+        gains: dict[str, Gain | None] = {"kept memory": self.memory, "then kernels": self.kernels}
+        gains |= {"then products" if self.has_products else "matmul=True": self.products} if self.products else {}
+        gains |= {"then optimize": self.optimize}
+        share = f"{self.activation_share:.0%} of it in activations, norms and pooling"
+        lines = [f"stock takes {self.stock_seconds * 1e3:.3g} ms, {share}"]
         for name, gain in (gains | {"in all": self.total, "optimize alone": self.optimize_alone}).items():
             result = f"a gain of {gain}{', within noise' if gain.is_noise else ''}" if gain else "needs a module"
             lines.append(f"  {name:15} {result}")
@@ -104,7 +113,7 @@ def _mark_spelled_out_layers(module: Module) -> None:
 
 
 def profile(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> Profile:
-    """Times `model(*inputs, **keywords)` without grad, for ten seconds or some eighty calls. Print the result.
+    """Times `model(*inputs, **keywords)` without grad, for ten seconds or some hundred calls. Print the result.
 
     `model` is a module or any callable, such as `model.generate`. It runs in forked copies of this process,
     so it and the process's settings stay as they are.
@@ -134,10 +143,12 @@ def profile(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> Profile
                 change(module)
         return timed
 
-    variants: list[tuple[Any, Any]] = [(disable, None), (partial(enable, kernels=False), None), (enable, None)]
+    variants: list[tuple[Any, Any]] = [(disable, None), (partial(enable, kernels=False), None)]
+    variants += [(partial(enable, matmul=each), None) for each in (False, True)]
     variants += [] if module is None else [(enable, optimize), (disable, optimize)]
     set_ups = [partial(set_up, *variant) for variant in variants]
-    stock, with_memory, enabled, *with_optimize = time_in_processes(set_ups, _BUDGET_SECONDS)
+    stock, with_memory, with_kernels, with_products, *with_optimize = time_in_processes(set_ups, _BUDGET_SECONDS)
+    enabled = with_products if _C.blas_is_narrow() else with_kernels
     with forked(partial(set_up, disable, _mark_spelled_out_layers)) as ask:
         in_activations = ask(_seconds_in_activations)
 
@@ -149,7 +160,9 @@ def profile(model: Callable[..., Any], *inputs: Any, **keywords: Any) -> Profile
         # The two are measured apart, so noise could carry their ratio past 1.
         min(in_activations / stock_seconds, 0.99),
         memory=Gain.between(stock, with_memory),
-        kernels=Gain.between(with_memory, enabled),
+        kernels=Gain.between(with_memory, with_kernels),
+        products=Gain.between(with_kernels, with_products),
+        has_products=_C.blas_is_narrow() or stats().settings["matmul"] is True,
         optimize=Gain.between(enabled, everything) if with_optimize else None,
         total=Gain.between(stock, everything),
         enable=Gain.between(stock, enabled),

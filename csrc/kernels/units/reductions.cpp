@@ -39,13 +39,17 @@ void add_to(Number& total, Number& lost, Number x) {
   total = sum;
 }
 
+[[gnu::noinline]] void pad(void* to, std::size_t room, const void* from, std::size_t size) {
+  __builtin_memset(to, 0, room);
+  __builtin_memcpy(to, from, size);
+}
+
 // Of up to a pair of values. Zeros stand for the rest.
 template <class T>
 void gather(Wide& sums, const T* values, std::size_t count) {
   T padded[kPairLanes];
   if (count < kPairLanes) [[unlikely]] {
-    __builtin_memset(padded, 0, sizeof padded);
-    __builtin_memcpy(padded, values, count * sizeof(T));
+    pad(padded, sizeof padded, values, count * sizeof(T));
     values = padded;
   }
   const Wide x = load_wide(values);

@@ -44,8 +44,10 @@ const at::Tensor* Formula::target_of(std::size_t result, TensorRefs tensors) con
 }
 
 bool Formula::can_run(const Binding& binding, TensorRefs tensors, bool is_tracked) const {
-  const auto suits = [](const at::Tensor* tensor) {
-    return is_ordinary_on_cpu(*tensor) && is_float_or_mask(tensor->scalar_type()) && has_its_memory(*tensor);
+  const auto suits = [&](const at::Tensor* tensor) {
+    const bool can_be_saved = !is_tracked || !tensor->is_inference();
+    return can_be_saved && is_ordinary_on_cpu(*tensor) && is_float_or_mask(tensor->scalar_type()) &&
+           has_its_memory(*tensor);
   };
   const auto has_good_parameters = [&](const Node& node) {
     return node.parameters().empty() || objection_to(*node.function, binding.unary(node).params, precision_).empty();
