@@ -1,4 +1,4 @@
-"""A first look: a whole model before and after `enable()`, then each function's speed and accuracy."""
+"""A first look: a whole model and a formula, before and after, and then each function's speed and accuracy."""
 
 from collections.abc import Callable
 from functools import partial
@@ -51,10 +51,21 @@ def compare_a_model() -> None:
     print(f"That is {before / after:.2f}x, and the outputs differ by at most {difference:.0e}.\n")
 
 
+def snake(x: Tensor, alpha: Tensor) -> Tensor:
+    return x + torch.sin(alpha * x) ** 2 / alpha
+
+
+def compare_a_formula() -> None:
+    inputs = torch.randn(1, 96, 8192), torch.rand(96, 1) + 0.5
+    before, after = time_in_turn([partial(form, *inputs) for form in (snake, torch_act.elementwise(snake))])
+    print(f"A formula, Snake: {before * 1e3:.2f} ms, and {after * 1e3:.2f} ms with @torch_act.elementwise.\n")
+
+
 if __name__ == "__main__":
     print(f"Instruction set: {torch_act.isa()} (this CPU runs {', '.join(torch_act.available_isas())}).\n")
     with torch.inference_mode():
         compare_a_model()
         torch_act.enable(kernels=False)  # PyTorch's own again, with memory kept for both sides
+        compare_a_formula()
         torch.set_num_threads(1)
         compare_functions()

@@ -10,11 +10,12 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from torches import FOLDERS_VARIABLE, RELEASES, ROOT, check_supported
+from torches import FOLDERS_VARIABLE, ROOT, check_supported, releases_for
 
 # They come with the user's torch, and stay out of the wheel.
 LIBRARIES = "libc10.so", "libtorch_cpu.so", "libtorch_python.so"
 NEEDED = "torch/version.py", "torch/include/", *(f"torch/lib/{name}" for name in LIBRARIES)
+HELP = "by default, every supported release that exists for this Python"
 
 
 def run(module: str, *arguments: str | Path, **variables: str) -> None:
@@ -37,7 +38,7 @@ def fetch(version: str) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("versions", nargs="*", default=RELEASES, help="by default, every supported release")
+    parser.add_argument("versions", nargs="*", default=releases_for(sys.version_info[:2]), help=HELP)
     versions = parser.parse_args().versions
     for version in versions:
         check_supported(version)

@@ -52,6 +52,10 @@ def _parse(line: str) -> _Signature:
 def _extends(new: _Signature, old: _Signature) -> bool:
     """Whether every call that `old` allows means the same under `new`."""
     kept, appended = new.positional[: len(old.positional)], new.positional[len(old.positional) :]
+    # A parameter may gain a default.
+    kept = [
+        before if word.startswith(f"{before}=") else word for word, before in zip(kept, old.positional, strict=False)
+    ]
     if kept != old.positional or [word for word in new.rest if word in old.rest] != old.rest:
         return False
     # They would take the first of the values that *args took.

@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[1]
 SUPPORTED = ">=2.9.1,<2.17"
 # Every release in that range.
 RELEASES = "2.9.1", "2.10.0", "2.11.0", "2.12.0", "2.12.1", "2.13.0", "2.14.0", "2.14.1", "2.15.0", "2.16.0"
+# From each of these releases on, torch has no wheel for an older Python.
+_OLDEST_PYTHON = {"2.15.0": (3, 11)}
 # Names the folders of the torch packages to build for, in the place of the installed one.
 FOLDERS_VARIABLE = "TORCH_ACT_TORCH_FOLDERS"
 
@@ -43,6 +45,13 @@ class Torch(NamedTuple):
 def check_supported(version: str) -> None:
     if not SpecifierSet(SUPPORTED).contains(version, prereleases=True):
         raise SystemExit(f"torch_act needs torch{SUPPORTED}, and cannot be built for torch {version}.")
+
+
+def releases_for(python: tuple[int, int]) -> list[str]:
+    def exists(release: str) -> bool:
+        return all(Version(release) < Version(since) or python >= oldest for since, oldest in _OLDEST_PYTHON.items())
+
+    return [*filter(exists, RELEASES)]
 
 
 def _read(folder: Path) -> Torch:

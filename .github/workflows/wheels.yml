@@ -13,19 +13,20 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # A wheel needs a glibc as new as the one that built it, so these are the oldest runners.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm]
+        # A wheel needs a glibc as new as the one that built it, so these are the oldest runners that will stay.
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
         python: ["3.10", "3.11", "3.12", "3.13", "3.14"]
     runs-on: ${{ matrix.runner }}
     env:
-      CXX: g++-12
+      PIP_NO_CACHE_DIR: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: sudo apt-get update && sudo apt-get install -y g++-12
-      - run: make wheel
+      - name: Make room for ten releases of torch
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc /usr/local/.ghcup
+      - run: make wheel && rm -r build/torches
       - run: make test-wheel
       - name: The tag names this version
         run: ls dist/torch_act-"${GITHUB_REF_NAME#v}"-*.whl

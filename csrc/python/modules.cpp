@@ -70,7 +70,7 @@ PyObject* batch_norm_arguments(PyObject* /*self*/, PyObject* module) {
 
 }  // namespace
 
-void add_module_questions(py::module_& module) {
+void add_module_questions(const py::module_& module) {
   auto* made = new Names();
   const py::module_ every_module = py::module_::import("torch.nn.modules.module");
   std::ranges::transform(made->hooks, made->global_hooks.begin(), [&](py::handle name) {

@@ -5,6 +5,6 @@
 
 namespace act {
 
-void add_module_questions(pybind11::module_& module);
+void add_module_questions(const pybind11::module_& module);
 
 }  // namespace act

@@ -2,6 +2,7 @@
 #include "images_test.h"
 
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "kernels/api/groups.h"
@@ -131,7 +132,7 @@ double error_of_group_norm(Type type, bool has_channels_last, std::size_t groups
   for (Index first = 0; first < channels; first += static_cast<Index>(width)) {
     const auto mean_of = [&](const auto& term) {
       double sum = 0;
-      for (Index i = 0; i < static_cast<Index>(length); ++i) {
+      for (Index i = 0; std::cmp_less(i, length); ++i) {
         sum += term(first + (i / pixels), i % pixels);
       }
       return sum / static_cast<double>(length);

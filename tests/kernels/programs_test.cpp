@@ -103,11 +103,14 @@ class Trial {
     const std::size_t results = graph_.results.size();
     for (std::size_t k = 0; k < results + graph_.tensors.size(); ++k) {
       const auto other = static_cast<Type>(random() % (has_codes ? std::size_t{kInt32} : kNarrowTypeCount));
+      // The fused loop takes codes only at its two ends.
+      const bool is_end = !has_codes && k < 2 && random() % 4 == 0;
       types_.push_back(random() % 3 == 0 ? other : precision);
+      types_.back() = is_end ? std::array{kInt8, kInt32}[k] : types_.back();
       const bool is_whole = k <= results || random() % 2 == 0;
       place(is_whole || random() % 2 == 0, is_whole || types_.back() != precision || random() % 2 == 0, random);
     }
-    if (results == 1 && random() % 4 == 0) {
+    if (results == 1 && types_[1] != kInt32 && random() % 4 == 0) {
       types_[0] = types_[1];
       streams_[0] = streams_[1];
     }
@@ -155,8 +158,9 @@ class Trial {
       std::ranges::transform(node.operands(), std::back_inserter(operands), [&](NodeId id) { return values[id]; });
       if (node.kind == Node::kTensor) {
         const std::size_t k = graph_.results.size() + node.index;
-        std::ranges::for_each(values.emplace_back(elements_of(k)),
-                              [own = encoding_of(types_[k])](double& x) { x = (x - own.zero_point) * own.scale; });
+        std::ranges::for_each(values.emplace_back(elements_of(k)), [own = encoding_of(types_[k])](double& x) {
+          x = own.type == kInt32 ? (static_cast<float>(x) - 5) * 0.125f : (x - own.zero_point) * own.scale;
+        });
       } else {
         values.push_back(node.is_step() ? run_step(node, graph_, operands, precision_, precision_, false)
                                         : Values(rows_ * columns_, node.value));
@@ -225,6 +229,7 @@ std::string any_chain(const std::string& function, Random& random) {
   if (random() % 3 == 0) {
     add("normalize", random() % 4 == 0 ? ",t1,t2,t3" : ",t1,t1,t1");
   } else {
+    add("mul", "," + any_input(random));
     add("mul", "," + any_input(random));
     add(random() % 4 == 0 ? "sub" : "add", "," + any_input(random));
   }

@@ -12,6 +12,7 @@ EXPECTED = {
     "quantized_conv_net.py": "QuantizedSiLU",
     "fused_blocks.py": "conv, norm, SiLU, residual",
     "int8_mlp.py": "ms, 2% from the float32 result",
+    "int8_pt2e.py": "from the float model, with act::mish onednn::qconv",
     "own_activation.py": "Snake: the two loss curves",
     "own_formula.py": "decorated: act::_formula\n",
     "physics_informed.py": "GELU: the two loss curves",

@@ -19,6 +19,7 @@ def test_keeps_what_was_released(release):
     ("released", "present", "is_kept"),
     [
         ("f(x, a=1)", "f(x, a=1, b=(2, 3), *, c=4)", True),
+        ("f(x, a=1)", "f(x=None, a=1)", True),
         ("f(x, a=1)", "g(x, a=1)", False),
         ("f(x, a=1)", "f(x)", False),
         ("f(x, a=1)", "f(x, a=2)", False),

@@ -29,6 +29,11 @@ def test_the_releases_are_supported():
         torches.check_supported("2.9.0")
 
 
+def test_a_wheel_holds_the_releases_that_its_python_has():
+    assert torches.releases_for((3, 10))[-1] == "2.14.1"
+    assert torches.releases_for((3, 11)) == [*torches.RELEASES]
+
+
 def fake_torch(site, version):
     (site / "torch/include/ATen").mkdir(parents=True)
     (site / "torch/__init__.py").touch()

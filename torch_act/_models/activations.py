@@ -19,7 +19,9 @@ _OUR_FORWARDS: dict[Any, str] = {ours.forward: name for name, ours in LAYERS.ite
 
 def is_ours(module: Any) -> bool:
     """Whether it is one of our float activation layers, or a replacement."""
-    is_float_layer = getattr(type(module), "forward", None) in _OUR_FORWARDS and isinstance(module, (*OUR_LAYERS, PReLU))
+    is_float_layer = getattr(type(module), "forward", None) in _OUR_FORWARDS and isinstance(
+        module, (*OUR_LAYERS, PReLU)
+    )
     return is_float_layer or isinstance(module, Replaced)
 
 

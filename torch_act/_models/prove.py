@@ -17,6 +17,7 @@ from torch_act import _C
 from torch_act._C import Reason
 from torch_act._core.catalog import ALONG_ROWS, FUNCTIONS, Activation
 from torch_act._core.guards import are_untracked
+from torch_act._core.proven import PROVEN
 from torch_act._core.records import RECORDS, ROWS
 from torch_act._core.routing import count_left
 from torch_act._formulas.conditions import Conditions
@@ -25,10 +26,11 @@ from torch_act._formulas.runner import Runner
 from torch_act._formulas.source import signature_of
 from torch_act._formulas.spellings import has_torchs_forward
 from torch_act._formulas.values import Effect
-from torch_act._layer_catalog import FUNCTION_OF
+from torch_act._layer_catalog import FUNCTION_OF, LAYERS
 from torch_act._models import algebra
 from torch_act._models.layer_graph import LayerGraph, check_is_one_formula
 from torch_act._models.neighbours import Fusable, as_fusable
+from torch_act._models.subclasses import original_class
 
 
 @torch.jit.unused  # or scripting a layer would try to compile it
@@ -204,6 +206,13 @@ def _prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
     return _prove_formula(theirs, reading)
 
 
+def _activation_of(layer: nn.Module) -> Activation:
+    try:
+        return prove(layer, original_class(type(layer))).activation
+    except Unreadable as error:
+        raise ValueError(f"this {type(layer).__name__} is not one of our functions: {error}") from None
+
+
 def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
     """What the `forward` of class `theirs` computes on this layer. Raises `Unreadable` unless we can run that."""
     proof = _C.uncounted(partial(_prove, layer, theirs))
@@ -213,6 +222,8 @@ def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
         return known
     exec(_HOLDS.format(conditions), names := dict[str, Any](conditions.constants))
     is_torchs = theirs in FUNCTION_OF or theirs in ROW_LAYERS
+    if name in LAYERS and not is_torchs:
+        PROVEN[theirs] = _activation_of
     counter = _C.counter_for(name if name in RECORDS else theirs.__name__)
     whole = replace(
         proof,

@@ -20,7 +20,7 @@ V exp_of_negative(V x) {
 // A larger alpha would magnify what exp_of_negative() leaves at its floor.
 inline constexpr double kLargestAlpha = 0x1p60;
 
-// Worst for alpha = 1: 0.94 ULP at -0.395555.
+// Worst for alpha = 1: 0.95 ULP at -0.395896.
 struct Elu : Activation {
   static constexpr Traits kTraits{.name = "elu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate};
   static auto exact(auto x, Params p) { return x < 0 ? gated(p.first, std::expm1(x)) : x; }
@@ -48,7 +48,7 @@ struct Elu : Activation {
 };
 
 // For x/alpha <= 0, e^y - 1 does not magnify the quotient's rounding error.
-// Worst for alpha = 0.7: 2.10 ULP at -0.260961.
+// Worst for alpha = 0.7: 2.10 ULP at -0.258481.
 struct Celu : Activation {
   static constexpr Traits kTraits{.name = "celu", .parameters = {{"alpha", "1"}}, .cost = Cost::kModerate};
   static auto exact(auto x, Params p) { return x > 0 || std::isinf(p.first) ? x : p.first * std::expm1(x / p.first); }
@@ -69,7 +69,7 @@ struct Celu : Activation {
   auto backward_from_output(auto grad, auto y) const { return select(y > 0, grad, grad * (y / alpha + 1)); }
 };
 
-// Worst: 1.84 ULP at -0.151193.
+// Worst: 1.86 ULP at -0.149049.
 struct Selu : Activation {
   static constexpr Traits kTraits{.name = "selu", .cost = Cost::kModerate};
   static constexpr long double kScale = 1.0507009873554804934193349852946L;

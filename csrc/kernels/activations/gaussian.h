@@ -103,7 +103,7 @@ struct Gelu : Activation {
 };
 
 // 1 - erfc(a) as -expm1(log(erfc(a))), so that one polynomial serves both near zero and in the tail.
-// Worst: 1.85 ULP at 0.217364.
+// Worst: 1.92 ULP at -0.222689.
 struct Erf : Activation {
   static constexpr Traits kTraits{.name = "erf", .cost = Cost::kModerate, .output_range = OutputRange::kMinusOneToOne};
   static auto exact(auto x, Params /*params*/) { return std::erf(x); }

@@ -147,7 +147,9 @@ struct FullLike : Takes<2> {
 
 struct Prelu : Takes<2> {
   static constexpr auto kName = "prelu";
-  double operator()(double x, double weight) const { return x > 0 ? x : (x < 0 && weight == 0 ? -weight : x * weight); }
+  double operator()(double x, double weight) const {
+    return select(x > 0, x, x < 0 && weight == 0 ? -weight : x * weight);
+  }
   auto operator()(auto x, auto weight) const { return leak(x, weight); }
   static auto backward(auto grad, auto /*y*/, auto x, auto weight) {
     return std::array{select(x > 0, grad, grad * weight), select(x > 0, 0, grad * x)};

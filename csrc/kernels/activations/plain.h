@@ -73,6 +73,7 @@ struct Log : Activation {
 };
 
 // Exact at each power of two.
+// Worst: 2.12 ULP at 1.39657.
 struct Log2 : Log {
   static constexpr Traits kTraits{.name = "log2", .cost = Cost::kHeavy};
   static auto exact(auto x, Params /*params*/) { return std::log2(x); }
@@ -85,6 +86,7 @@ struct Log2 : Log {
 };
 
 // log10(2) is in two floats, so that it is exact at each power of ten.
+// Worst: 2.38 ULP at 1.32885.
 struct Log10 : Log {
   static constexpr Traits kTraits{.name = "log10", .cost = Cost::kHeavy};
   static auto exact(auto x, Params /*params*/) { return std::log10(x); }

@@ -35,6 +35,12 @@ struct TableKernels {
   void (*clamp[3])(const Block&, CodeRange);  // by Type, from kUInt8
 };
 
+// value = (code - zero_point)·scale
+struct Dequantizer {
+  float scale;
+  float zero_point;
+};
+
 // code = clamp(round(x·inverse_scale) + zero_point)
 struct Quantizer {
   float inverse_scale;

@@ -30,14 +30,8 @@ struct Stage {
 
   Code code;
   Wiring wiring;
-  // A formula with its parameters, or one of the three structs below.
+  // A formula with its parameters, a Dequantizer, a Quantizer or a Callout.
   alignas(double) std::byte state[136];
-};
-
-// value = (code - zero_point)·scale
-struct Dequantizer {
-  float scale;
-  float zero_point;
 };
 
 // For a function whose parameters no formula covers.

@@ -81,9 +81,9 @@ class Power {
 // For a finite x, and an exponent of at most kLargestExponent in each lane.
 template <class V>
 V power(V x, V p) {
-  constexpr Rate<V> kTwice(2);
-  const V rate = p * kTwice.high;
-  const V usual = power_of_positive<V>(abs(x), {0, p}, {fma(p, kTwice.low, fma(p, kTwice.high, -rate)), rate});
+  const Rate<V> twice(2);
+  const V rate = p * twice.high;
+  const V usual = power_of_positive<V>(abs(x), {0, p}, {fma(p, twice.low, fma(p, twice.high, -rate)), rate});
   const V at_zero = select(p > 0, 0, select(p < 0, kInfinity, V(1)));
   const auto is_whole = round_to_even(p) == p;
   const V magnitude = select(x == 0, at_zero, select((x > 0) | is_whole, usual, kNaN));

@@ -90,7 +90,7 @@ void evaluate_exactly(const Binding& binding, const Block& block) {
         return block.streams[k].data + (static_cast<std::ptrdiff_t>(row) * block.streams[k].row_stride) +
                (column * size_of(binding.encodings[k].type));
       };
-      for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+      for (NodeId id = 0; id < graph.size(); ++id) {
         const Node& node = graph.nodes[id];
         const double* sources[kMostSources] = {};
         std::ranges::transform(node.sources(), sources, [&](NodeId source) { return values_of(source).data(); });

@@ -10,6 +10,19 @@ namespace {
 
 // A ragged end in each of many shorter rows would cost the stages more than the loop saves.
 constexpr std::size_t kLongRow = 512;
+constexpr std::size_t kItemSizes[] = {0, 4, 2, 2, 4, 4, 1};  // by Part::Form
+
+Part::Form form_of(Type type, std::size_t slot) {
+  if (type < kNarrowTypeCount) {
+    return static_cast<Part::Form>(Part::kFloats + std::size_t{type});
+  }
+  if (type == kInt32 && slot == kX) {
+    return Part::kInt32s;
+  }
+  return size_of(type) == 1 && slot == kResult ? Part::kBytes : Part::kAbsent;
+}
+
+bool multiplies(std::size_t slot) { return slot == kScale || slot == kSecondScale || slot == kGate; }
 
 // Adds a step that takes the running value, if it fits in a slot from `next` on.
 bool grow(Fusion& fusion, std::size_t& next, const Graph& graph, NodeId id, NodeId running) {
@@ -17,7 +30,9 @@ bool grow(Fusion& fusion, std::size_t& next, const Graph& graph, NodeId id, Node
   const std::string_view name = step.kind == Node::kFunction || step.kind == Node::kOperation ? step.name() : "";
   const auto [first, second, third, fourth] = step.all_sources;
   if (name == "normalize" && next == kCenter && first == running) {
-    std::ranges::copy(std::array{second, third, fourth}, &fusion.sources[kCenter]);
+    fusion.sources[kCenter] = second;
+    fusion.sources[kScale] = third;
+    fusion.sources[kShift] = fourth;
     next = kResidual;
     return true;
   }
@@ -32,7 +47,7 @@ bool grow(Fusion& fusion, std::size_t& next, const Graph& graph, NodeId id, Node
     return false;
   }
   for (std::size_t slot = std::max<std::size_t>(next, kScale); slot < kResult; ++slot) {
-    if ((name == "mul") == (slot == kScale || slot == kGate)) {
+    if ((name == "mul") == multiplies(slot)) {
       fusion.sources[slot] = first == running ? second : first;
       fusion.negated |= subtracts ? 1 << slot : 0;
       next = slot + 1;
@@ -46,7 +61,7 @@ bool grow(Fusion& fusion, std::size_t& next, const Graph& graph, NodeId id, Node
 
 std::optional<Fusion> fusion_of(const Graph& graph, std::span<const Type> types) {
   const auto start = std::ranges::find_if(graph.nodes, &Node::is_step);
-  if (graph.results.size() != 1 || start == graph.nodes.end() || *std::ranges::max_element(types) >= kNarrowTypeCount) {
+  if (graph.results.size() != 1 || start == graph.nodes.end()) {
     return std::nullopt;
   }
   Fusion fusion;
@@ -54,14 +69,19 @@ std::optional<Fusion> fusion_of(const Graph& graph, std::span<const Type> types)
       start->all_sources[graph.nodes[start->all_sources[0]].is_scalar() && start->operands().size() > 1 ? 1 : 0];
   fusion.sources[kX] = running;
   std::size_t next = kCenter;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph.nodes[id].is_step() && !grow(fusion, next, graph, id, std::exchange(running, id))) {
       return std::nullopt;
     }
   }
-  const auto is_computed = [&](std::optional<NodeId> source) { return source && graph.nodes[*source].is_step(); };
-  return running == graph.results[0] && std::ranges::none_of(fusion.sources, is_computed) ? std::optional(fusion)
-                                                                                          : std::nullopt;
+  bool fits = running == graph.results[0] && form_of(types[0], kResult) != Part::kAbsent;
+  for (std::size_t slot = 0; slot < kResult; ++slot) {
+    if (const std::optional<NodeId> id = fusion.sources[slot]) {
+      const Node& node = graph.nodes[*id];
+      fits &= node.is_scalar() || (node.kind == Node::kTensor && form_of(types[1 + node.index], slot) != Part::kAbsent);
+    }
+  }
+  return fits ? std::optional(fusion) : std::nullopt;
 }
 
 FusedLoop::FusedLoop(const Binding& binding, const Fusion& fusion) {
@@ -74,14 +94,13 @@ FusedLoop::FusedLoop(const Binding& binding, const Fusion& fusion) {
     run_ = loops.functions[unary.function->index];
     params_ = unary.params;
   }
-  const auto form_of = [](const Encoding& encoding) {
-    return static_cast<Part::Form>(Part::kFloats + std::size_t{encoding.type});
-  };
-  forms_[kResult] = form_of(binding.of_result());
+  forms_[kResult] = form_of(binding.of_result().type, kResult);
+  quantizer_ = binding.of_result().quantizer();
   for (std::size_t slot = 0; slot < kResult; ++slot) {
     if (const std::optional<NodeId> id = fusion.sources[slot]) {
       const Node& node = binding.graph.nodes[*id];
-      forms_[slot] = node.is_scalar() ? Part::kNumber : form_of(binding.of_tensor(node.index));
+      forms_[slot] = node.is_scalar() ? Part::kNumber : form_of(binding.of_tensor(node.index).type, slot);
+      dequantizer_ = forms_[slot] == Part::kInt32s ? binding.of_tensor(node.index).dequantizer() : dequantizer_;
       streams_[slot] = node.is_scalar() ? -1 : 1 + node.index;
       numbers_[slot] =
           node.is_scalar() ? static_cast<float>(binding.scalar(*id) * ((fusion.negated >> slot & 1) != 0 ? -1 : 1)) : 0;
@@ -92,7 +111,7 @@ FusedLoop::FusedLoop(const Binding& binding, const Fusion& fusion) {
 std::pair<std::size_t, std::size_t> FusedLoop::run_on_most_of(const Block& block) const {
   const std::size_t group = kernels().fused->group;
   const std::size_t whole = block.columns / group * group;
-  FusedBlock own = {block.rows, whole, {}, block.is_beyond_cache};
+  FusedBlock own = {block.rows, whole, {}, block.is_beyond_cache, dequantizer_, quantizer_};
   // A row's last group may run on into the next row, which then overwrites the excess.
   bool may_spill = whole < block.columns && 2 * block.columns >= group && block.rows > 1;
   for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
@@ -102,7 +121,7 @@ std::pair<std::size_t, std::size_t> FusedLoop::run_on_most_of(const Block& block
     }
     const auto [data, row_stride, is_repeated] = block.streams[streams_[slot]];
     own.parts[slot] = {data, row_stride, is_repeated ? Part::kNumber : forms_[slot]};
-    const bool adjoins = std::cmp_equal(row_stride, block.columns * (forms_[slot] == Part::kFloats ? 4 : 2));
+    const bool adjoins = std::cmp_equal(row_stride, block.columns * kItemSizes[forms_[slot]]);
     may_spill &= is_repeated || (adjoins && (slot == kResult || data != block.streams[0].data));
   }
   const auto [center, scale, shift] =

@@ -27,6 +27,8 @@ class FusedLoop {
  private:
   FusedKernels::Run run_ = nullptr;
   Params params_ = {};
+  Dequantizer dequantizer_ = {};
+  Quantizer quantizer_ = {};
   std::array<Part::Form, kSlotCount> forms_ = {};
   std::array<int, kSlotCount> streams_ = {};  // -1 for one of the numbers
   mutable std::array<float, kSlotCount> numbers_ = {};

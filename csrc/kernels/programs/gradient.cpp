@@ -121,8 +121,8 @@ Graph gradient_of(const Graph& graph, Subset given, Subset wanted) {
     }
   }
   for (std::size_t tensor = 0; tensor < graph.tensors.size(); ++tensor) {
-    if (contains(wanted, tensor)) {
-      backward.results.push_back(gradients[graph.tensors[tensor]].value());
+    if (const std::optional<NodeId> gradient = gradients[graph.tensors[tensor]]; gradient && contains(wanted, tensor)) {
+      backward.results.push_back(*gradient);
     }
   }
   return backward;

@@ -62,6 +62,7 @@ struct Graph {
   std::vector<NodeId> results;
   std::size_t number_count = 0;
 
+  NodeId size() const { return static_cast<NodeId>(nodes.size()); }
   NodeId add(const Node& node);
   NodeId add_tensor();
   NodeId add_constant(double value) { return add({.kind = Node::kConstant, .value = value}); }
@@ -78,6 +79,9 @@ struct Encoding {
   double scale = 1;
   std::int32_t zero_point = 0;
   CodeRange range = {};  // to which an integer result is clamped
+
+  Dequantizer dequantizer() const { return {static_cast<float>(scale), static_cast<float>(zero_point)}; }
+  Quantizer quantizer() const { return {static_cast<float>(1 / scale), zero_point, range}; }
 };
 
 CodeRange range_of(Type type);

@@ -139,7 +139,7 @@ class Parser {
     std::ranges::transform(words, sources.begin(), [&](std::string_view word) { return source(word); });
     if (text == "return") {
       has_returned_ = true;
-      graph_.results = sources;
+      graph_.results = std::move(sources);
       return;
     }
     const bool is_in_place = text.ends_with('_');
@@ -147,7 +147,8 @@ class Parser {
     const Function* function = find_function(text);
     const Operation* operation = find_operation(text);
     require(function != nullptr || operation != nullptr || text == "sum_to", "there is no such step");
-    expect_count(words, function != nullptr ? 1 : (operation != nullptr ? operation->arity : 2), "sources");
+    const std::size_t otherwise = function != nullptr ? 1 : 2;
+    expect_count(words, operation != nullptr ? operation->arity : otherwise, "sources");
     if (function != nullptr) {
       steps_.push_back(function_of(sources[0], *function, arguments, /*may_vary=*/true));
     } else {

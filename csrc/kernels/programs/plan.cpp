@@ -20,12 +20,12 @@ class Planner {
 
   Plan plan() && {
     const std::vector<bool> is_needed = needed();
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
       if (is_needed[id] && graph_.nodes[id].is_step()) {
         place(id);
       }
     }
-    for (std::uint16_t result = 0; result < graph_.results.size(); ++result) {
+    for (std::size_t result = 0; result < graph_.results.size(); ++result) {
       const NodeId id = graph_.results[result];
       write(is_read_elsewhere(id) ? Turn{UINT16_MAX, shapes_[id]} : turn_of(id), id, result, &Draft::results);
     }

@@ -10,6 +10,8 @@ namespace act {
 namespace {
 
 using Entry = Schedule::Entry;
+// Values, each with where its place is to be noted.
+using Reads = std::vector<std::pair<NodeId, PlaceId*>>;
 
 // Steps keep their order, so none reads a tensor after another has overwritten it.
 class Scheduler {
@@ -22,7 +24,7 @@ class Scheduler {
         is_ready_(graph.nodes.size()) {}
 
   Schedule schedule() && {
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_.nodes[id];
       if (node.is_scalar()) {
         homes_[id] = types_.size() + schedule_.scalars.size();
@@ -35,7 +37,7 @@ class Scheduler {
         write_results(id);
       }
     }
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!graph_.nodes[id].is_step()) {
         write_results(id);
       }
@@ -58,7 +60,7 @@ class Scheduler {
   }
 
   void write_results(NodeId id) {
-    for (PlaceId stream = 0; stream < graph_.results.size(); ++stream) {
+    for (PlaceId stream = 0; stream < static_cast<PlaceId>(graph_.results.size()); ++stream) {
       if (graph_.results[stream] != id) {
         continue;
       }
@@ -75,27 +77,35 @@ class Scheduler {
 
   Entry& entry_of(NodeId id) { return *std::ranges::find(schedule_.entries, id, &Entry::value); }
 
+  // Chooses the source that an entry has in the registers. It returns those that it reads from memory.
+  Reads choose_running(Entry& entry, const Entry* before) const {
+    const Node& node = graph_.nodes[entry.value];
+    const bool computes = entry.kind == Entry::kStep || entry.kind == Entry::kDecode;
+    const std::span sources = computes ? node.operands() : std::span<const NodeId>(&entry.value, 1);
+    // A slope takes only its first source in the registers.
+    const std::span choices = sources.first(node.kind == Node::kSlope ? 1 : sources.size());
+    const auto held = before != nullptr ? std::ranges::find(choices, before->value) : choices.end();
+    const auto array = std::ranges::find_if(choices, [&](NodeId id) { return !graph_.nodes[id].is_scalar(); });
+    const auto chosen = held != choices.end() ? held : array;
+    entry.running = chosen != choices.end() ? chosen - choices.begin() : 0;
+    Reads reads;
+    for (std::size_t k = 0; k < sources.size(); ++k) {
+      if (k != entry.running || held == choices.end()) {
+        reads.emplace_back(sources[k], k == entry.running ? &entry.wiring.load : &entry.wiring.sources[k]);
+      }
+    }
+    return reads;
+  }
+
   // Only what is read from memory gets a slot, which is free again after its last reader.
   void wire() {
     std::vector<Entry>& entries = schedule_.entries;
-    std::vector<std::vector<std::pair<NodeId, PlaceId*>>> reads(entries.size());
+    std::vector<Reads> reads;
     std::vector<std::size_t> last_read(graph_.nodes.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      Entry& entry = entries[i];
-      const bool computes = entry.kind == Entry::kStep || entry.kind == Entry::kDecode;
-      const std::span sources =
-          computes ? graph_.nodes[entry.value].operands() : std::span<const NodeId>(&entry.value, 1);
-      // A slope takes only its first source in the registers.
-      const std::span choices = sources.first(graph_.nodes[entry.value].kind == Node::kSlope ? 1 : sources.size());
-      const auto held = i > 0 ? std::ranges::find(choices, entries[i - 1].value) : choices.end();
-      const auto array = std::ranges::find_if(choices, [&](NodeId id) { return !graph_.nodes[id].is_scalar(); });
-      entry.running =
-          (held != choices.end() ? held : (array != choices.end() ? array : choices.begin())) - choices.begin();
-      for (std::size_t k = 0; k < sources.size(); ++k) {
-        if (k != entry.running || held == choices.end()) {
-          reads[i].emplace_back(sources[k], k == entry.running ? &entry.wiring.load : &entry.wiring.sources[k]);
-          last_read[sources[k]] = i;
-        }
+      for (const auto& [source, place] :
+           reads.emplace_back(choose_running(entries[i], i > 0 ? &entries[i - 1] : nullptr))) {
+        last_read[source] = i;
       }
     }
     const std::size_t first_slot = types_.size() + schedule_.scalars.size();
@@ -164,11 +174,9 @@ void VectorEvaluator::prepare(Stage& stage, const Binding& binding, const Entry&
   static const Function& identity = *find_function("identity");
   const Node& node = binding.graph.nodes[entry.value];
   if (entry.kind == Entry::kDecode || entry.kind == Entry::kEncode) {
-    const auto& [type, scale, zero_point, range] = binding.encodings[entry.wiring.sources[0]];
-    stage.code = (entry.kind == Entry::kDecode ? kernels_.decoder : kernels_.encoder)(type);
-    entry.kind == Entry::kDecode
-        ? set_state(stage, Dequantizer{static_cast<float>(scale), static_cast<float>(zero_point)})
-        : set_state(stage, Quantizer{static_cast<float>(1 / scale), zero_point, range});
+    const Encoding& encoding = binding.encodings[entry.wiring.sources[0]];
+    stage.code = (entry.kind == Entry::kDecode ? kernels_.decoder : kernels_.encoder)(encoding.type);
+    entry.kind == Entry::kDecode ? set_state(stage, encoding.dequantizer()) : set_state(stage, encoding.quantizer());
   } else if (entry.kind == Entry::kCopy || node.kind == Node::kSum) {
     kernels_.functions[identity.index](stage, {});
   } else if (node.kind == Node::kOperation) {

@@ -5,6 +5,7 @@
 #include "kernels/api/fused.h"
 
 #include "kernels/activations/list.h"
+#include "kernels/math/codes.h"
 #include "kernels/units/loop.h"
 
 namespace act::ACT_ISA {
@@ -86,8 +87,8 @@ constexpr auto kMultiply = [](Vec a, Vec b) { return a * b; };
 template <Forms kKnown>
 class Row {
  public:
-  Row(const FusedBlock& block, Forms forms) : forms_(forms) {
-#pragma GCC unroll 8
+  Row(const FusedBlock& block, Forms forms) : block_(block), forms_(forms) {
+#pragma GCC unroll 9
     for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
       data_[slot] = block.parts[slot].data;
       strides_[slot] = block.parts[slot].row_stride;
@@ -95,7 +96,7 @@ class Row {
   }
 
   void advance() {
-#pragma GCC unroll 8
+#pragma GCC unroll 9
     for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
       if (kKnown == 0 || ((kKnown | kMaybe) & presence_of(slot)) != 0) {
         data_[slot] += strides_[slot];
@@ -108,14 +109,15 @@ class Row {
       // Or the compiler would answer every question before the loop, and run out of registers for the answers.
       asm volatile("" : "+r"(forms_));
     }
-    Group x = with<kX>(Group(), column, [](Vec /*none*/, Vec value) { return value; });
+    Group x = input(column);
     if (has(kCenter)) {
       const auto normalize = [](Vec x, Vec center, Vec scale, Vec shift) { return fma(x - center, scale, shift); };
       x = is(kCenter, Part::kNumber)
               ? each(normalize, x, broadcast(data_[kCenter]), broadcast(data_[kScale]), broadcast(data_[kShift]))
               : each(normalize, x, floats(kCenter, column), floats(kScale, column), floats(kShift, column));
-    } else if (has(kScale, kShift)) {
-      x = with<kShift>(with<kScale>(x, column, kMultiply), column, kAdd);
+    } else if (has(kScale, kSecondScale, kShift)) {
+      x = with<kSecondScale>(with<kScale>(x, column, kMultiply), column, kMultiply);
+      x = with<kShift>(x, column, kAdd);
     }
     return each(renamed, with<kResidual>(x, column, kAdd));
   }
@@ -126,6 +128,8 @@ class Row {
     }
     if (is(kResult, Part::kFloats)) [[likely]] {
       store_group<float>(data_[kResult], column, y);
+    } else if (is(kResult, Part::kBytes)) {
+      store_group<std::uint8_t>(data_[kResult], column, each(quantize_, y));
     } else if (is(kResult, Part::kFloat16s)) {
       store_group<Float16>(data_[kResult], column, y);
     } else {
@@ -149,6 +153,17 @@ class Row {
   bool has(auto... slots) const { return has_any((presence_of(slots) | ...)); }
   Group floats(Slot slot, std::size_t column) const { return load_group<float>(data_[slot], column); }
 
+  Group input(std::size_t column) const {
+    if (is(kX, Part::kFloats)) [[likely]] {
+      return floats(kX, column);
+    }
+    if (is(kX, Part::kInt32s)) {
+      const Group codes = load_group<std::int32_t>(data_[kX], column);
+      return codes_are_values_ ? codes : each([&](Vec code) { return dequantized(code, block_.dequantizer); }, codes);
+    }
+    return with<kX>(Group(), column, [](Vec /*none*/, Vec value) { return value; });
+  }
+
   template <Slot kSlot>
   Group with(const Group& x, std::size_t column, const auto& operation) const {
     if (kSlot != kX && !has(kSlot)) {
@@ -165,6 +180,9 @@ class Row {
                                            : load_group<BFloat16>(data_[kSlot], column));
   }
 
+  const FusedBlock& block_;
+  Quantize quantize_{block_.quantizer};
+  bool codes_are_values_ = block_.dequantizer.scale == 1 && block_.dequantizer.zero_point == 0;
   std::byte* data_[kSlotCount];
   std::ptrdiff_t strides_[kSlotCount];
   Forms forms_;

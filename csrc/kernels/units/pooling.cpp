@@ -79,7 +79,7 @@ template <class Kind, class T>
   const auto channels = static_cast<Index>(channel_count);
   const Index sample = pooling.down.inputs * pooling.across.inputs * channels;
   T* to = reinterpret_cast<T*>(out) + (first * pooling.across.outputs * channels);
-  for (auto row = static_cast<Index>(first); row < static_cast<Index>(end); ++row) {
+  for (auto row = static_cast<Index>(first), last = static_cast<Index>(end); row < last; ++row) {
     const T* from = reinterpret_cast<const T*>(in) + (row / pooling.down.outputs * sample);
     const Reach down(pooling.down, row % pooling.down.outputs, pooling.counts_padding);
     for (Index column = 0; column < pooling.across.outputs; ++column, to += channels) {

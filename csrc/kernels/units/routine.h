@@ -61,7 +61,7 @@ class RoutineRun {
         block_(block),
         buffers_(scratch + (routine.slots * kSlotBytes)),
         places_(reinterpret_cast<Place*>(buffers_ + (routine.streams * kBufferBytes))) {
-    Place* next = places_;
+    Place* next = places_;  // NOLINT(misc-const-correctness): it is written through
     for (std::size_t k = 0; k < routine.streams; ++k) {
       *next++ = {nullptr, 0, ~std::size_t{0}, block.streams[k].is_repeated};
     }
@@ -89,8 +89,8 @@ class RoutineRun {
     bool all = true;
     for (std::size_t k = 0; k < routine_.streams; ++k) {
       const Stream stream = block_.streams[k];
-      all &= stream.is_repeated ||
-             stream.row_stride == static_cast<std::ptrdiff_t>(block_.columns * routine_.item_sizes[k]);
+      const auto length = static_cast<std::ptrdiff_t>(block_.columns * routine_.item_sizes[k]);
+      all &= stream.is_repeated || stream.row_stride == length;
     }
     return all;
   }
@@ -123,8 +123,8 @@ class RoutineRun {
       const std::size_t size = routine_.item_sizes[k];
       for (std::size_t half = 0; half < 2; ++half) {
         const bool is_second = half != 0;
-        std::byte* held = places_[k].template at<std::byte>(0, is_second);
-        std::byte* home = own.at<std::byte>(column * size, is_second);
+        auto* held = places_[k].template at<std::byte>(0, is_second);
+        auto* home = own.at<std::byte>(column * size, is_second);
         __builtin_memcpy(is_out ? home : held, is_out ? held : home, (is_second ? in_second : in_first) * size);
       }
     };

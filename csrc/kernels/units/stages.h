@@ -3,6 +3,7 @@
 
 #include "kernels/activations/list.h"
 #include "kernels/activations/operations.h"
+#include "kernels/math/codes.h"
 #include "kernels/math/moments.h"
 #include "kernels/units/routine.h"
 
@@ -94,9 +95,8 @@ struct DecoderBody {
       const Wide x = load_wide(from);
       return {narrowed(x.quarters[0], x.quarters[1]), narrowed(x.quarters[2], x.quarters[3])};
     } else if constexpr (Code<T>) {
-      const auto decode = [&](Vec code) { return (code - dequantizer.zero_point) * dequantizer.scale; };
       const Pair codes = load(from);
-      return {decode(codes.low), decode(codes.high)};
+      return {dequantized(codes.low, dequantizer), dequantized(codes.high, dequantizer)};
     } else {
       return load(from);
     }
@@ -118,25 +118,13 @@ struct DecoderBody {
   }
 };
 
-// The shift rounds the exact product, and leaves the code in the low bits. Such floats are in the order of their bits,
-// so the rest is integer work, for which cores have more ports. The zero point comes last, since an odd one would send
-// ties the other way.
-inline Vec quantized(Vec x, const Quantizer& quantizer) {
-  const Ints shift = bit_cast<Ints>(Vec(Vec::kRoundingShift));
-  const Ints low = shift + (quantizer.range.min - quantizer.zero_point);
-  const Ints high = shift + (quantizer.range.max - quantizer.zero_point);
-  const auto shifted = bit_cast<Ints>(fma(select(x == x, x, 0.0f), quantizer.inverse_scale, Vec::kRoundingShift));
-  const Ints raised = shifted > low ? shifted : low;
-  return bit_cast<Vec>((raised < high ? raised : high) + quantizer.zero_point);
-}
-
 template <class T>
 struct EncoderBody {
   static void store_pair(T* to, Pair x, const Quantizer& quantizer) {
     if constexpr (std::is_same_v<T, double>) {
       store(to, widened(x));
     } else if constexpr (Code<T>) {
-      store(to, {quantized(x.low, quantizer), quantized(x.high, quantizer)});
+      store(to, {Quantize(quantizer)(x.low), Quantize(quantizer)(x.high)});
     } else if constexpr (std::is_same_v<T, BFloat16>) {
       // Rounding could carry a NaN's payload into its sign.
       store(to, {select(x.low == x.low, x.low, kNaN), select(x.high == x.high, x.high, kNaN)});

@@ -60,18 +60,19 @@ struct Ledger {
   Shard at_last_reset;
 };
 
-constinit Ledger first_ledger = {};
-constinit std::atomic<Ledger*> own_ledger = &first_ledger;
+// As bytes, since clang will not run so many constructors at compile time.
+alignas(Ledger) constinit std::byte first_ledger[sizeof(Ledger)] = {};
+constinit std::atomic<void*> own_memory = first_ledger;
 constinit std::atomic<std::size_t> threads_seen = 0;
 constinit std::mutex naming;
 
-Ledger& own() { return *own_ledger.load(std::memory_order_acquire); }
+Ledger& own() { return *static_cast<Ledger*>(own_memory.load(std::memory_order_acquire)); }
 
 // A child must neither write to its parent's file, nor find a lock held by a thread that it does not have.
 void start_child() {
   new (&naming) std::mutex();
   void* fresh = mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  move_ledger(fresh != MAP_FAILED ? fresh : &first_ledger);
+  move_ledger(fresh != MAP_FAILED ? fresh : first_ledger);
 }
 
 // Calls `since(name, outcome, total)` for the part of each count that is to be reported.
@@ -151,7 +152,7 @@ void move_ledger(void* memory) {
   to->settings = own().settings;
   to->name_count = own().name_count.load();
   std::copy_n(own().names, to->name_count.load(), to->names);
-  own_ledger = to;
+  own_memory = to;
 }
 
 torch_act::Stats read_own_ledger(bool reset) {

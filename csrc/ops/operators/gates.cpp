@@ -71,12 +71,13 @@ class GluDerivative final : public ProgramDerivative {
     return {gradient};
   }
 
- private:
+ protected:
   Tensors tensors_from(at::TensorList whole) const override {
     const c10::SymInt size = whole[0].sym_size(dim_) / 2;
     return {whole[0].narrow_symint(dim_, size, size), whole[0].narrow_symint(dim_, 0, size)};
   }
 
+ private:
   std::int64_t dim_;
 };
 

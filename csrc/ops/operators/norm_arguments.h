@@ -37,7 +37,7 @@ class NormArguments {
            });
   }
 
-  std::string name_of(const at::Tensor& input) const {
+  const char* name_of(const at::Tensor& input) const {
     if (input.is_same(weight())) {
       return "weight";
     }

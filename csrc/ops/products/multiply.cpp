@@ -28,7 +28,9 @@ using Parts = c10::SmallVector<Part, 4>;
 // The sizes are 8, 16, 24, 32, 48, 64, 96 and so on. Larger ones would gain nothing, and need larger copies.
 constexpr int64_t kLongestPart = 2048;
 
-int64_t step_at(int64_t count) { return std::max<int64_t>(8, std::bit_floor<std::uint64_t>(count) / 2); }
+int64_t step_at(int64_t count) {
+  return std::max<int64_t>(8, static_cast<int64_t>(std::bit_floor<std::uint64_t>(count) / 2));
+}
 int64_t size_below(int64_t count) { return std::min(count / step_at(count) * step_at(count), kLongestPart); }
 int64_t size_above(int64_t count) { return (count + step_at(count) - 1) / step_at(count) * step_at(count); }
 
@@ -86,6 +88,12 @@ at::Tensor onednn_linear(const at::Tensor& x, const at::Tensor& weight, const at
   return std::move(stack.back()).toTensor();
 }
 
+// A part of the result may have been padded.
+void deliver(const at::Tensor& place, const at::Tensor& part, bool is_first) {
+  const at::Tensor wanted = window(part, {0, place.size(0)}, {0, place.size(1)});
+  is_first ? place.copy_(wanted) : place.add_(wanted);
+}
+
 }  // namespace
 
 at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::Tensor& addend, at::Tensor out) {
@@ -98,7 +106,7 @@ at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::T
   const bool is_bias = addend.defined() && is_round(width) && addend.sizes().equals({width}) && addend.is_contiguous();
   for (const Part& terms : cut_sum(left.size(1))) {
     for (const Part& columns : all_columns) {
-      const at::Tensor weights = dense_part(weight, columns, terms);
+      const at::Tensor weights = dense_part(weight, columns, terms);  // NOLINT(readability-suspicious-call-argument)
       for (const Part& rows : all_rows) {
         at::Tensor y =
             onednn_linear(dense_part(left, rows, terms), weights, is_bias && terms.first == 0 ? addend : at::Tensor());
@@ -107,8 +115,7 @@ at::Tensor multiply(const at::Tensor& left, const at::Tensor& right, const at::T
           continue;
         }
         out = out.defined() ? out : allocate_as(Geometry::contiguous({left.size(0), width}), at::kFloat);
-        const at::Tensor wanted = window(y, {0, rows.count}, {0, columns.count});
-        terms.first == 0 ? window(out, rows, columns).copy_(wanted) : window(out, rows, columns).add_(wanted);
+        deliver(window(out, rows, columns), y, /*is_first=*/terms.first == 0);
       }
     }
   }

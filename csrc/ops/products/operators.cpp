@@ -60,7 +60,7 @@ class MatmulTask final : public ProductTask {
   at::Tensor stock() const override { return addend_.defined() ? at::addmm(addend_, self_, other_) : self_.mm(other_); }
   at::Tensor result() const override { return multiply(self_, other_, addend_); }
 
- private:
+ protected:
   Geometry geometry() const override { return Geometry::contiguous({self_.size(0), other_.size(1)}); }
 };
 
@@ -104,6 +104,12 @@ class ConvolutionTask final : public ProductTask {
     return y;
   }
 
+ protected:
+  Geometry geometry() const override {
+    const at::DimVector sizes = {self_.size(0), outputs(), self_.size(2), self_.size(3)};
+    return has_channels_last() ? Geometry::channels_last(sizes) : Geometry::contiguous(sizes);
+  }
+
  private:
   std::int64_t inputs() const { return other_.size(1); }
   std::int64_t outputs() const { return other_.size(0); }
@@ -112,11 +118,6 @@ class ConvolutionTask final : public ProductTask {
   bool has_channels_last() const {
     return self_.suggest_memory_format() == at::MemoryFormat::ChannelsLast ||
            other_.suggest_memory_format() == at::MemoryFormat::ChannelsLast;
-  }
-
-  Geometry geometry() const override {
-    const at::DimVector sizes = {self_.size(0), outputs(), self_.size(2), self_.size(3)};
-    return has_channels_last() ? Geometry::channels_last(sizes) : Geometry::contiguous(sizes);
   }
 };
 

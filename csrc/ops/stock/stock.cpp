@@ -109,6 +109,23 @@ StockOperation::Follows layout_rule_of(const Node& step) {
   return stock_of(*step.function).strides == Strides::kContiguous ? kNothing : kFirst;
 }
 
+// Given those of the nodes before it.
+Geometry geometry_of(const Node& step, const Graph& graph, std::span<const Geometry> all) {
+  if (step.is_in_place || step.kind == Node::kSum) {
+    return step.is_in_place ? all[step.all_sources[0]] : all[step.all_sources[1]].copied();
+  }
+  const StockOperation::Follows rule = layout_rule_of(step);
+  std::array<Geometry, kMostSources> copies;
+  c10::SmallVector<const Geometry*, kMostSources> operands;
+  for (std::size_t k = 0; k < step.operands().size(); ++k) {
+    if (const NodeId source = step.all_sources[k]; rule == kAllSources || k == 0 || !graph.nodes[source].is_scalar()) {
+      operands.push_back((step.converted >> k & 1) != 0 ? &(copies[k] = all[source].copied()) : &all[source]);
+    }
+  }
+  const Geometry result = rule == kFirst ? operands[0]->copied() : Geometry::of_result(operands);
+  return rule == kNothing ? Geometry::contiguous(result.sizes) : result;
+}
+
 }  // namespace
 
 const Stock& stock_of(const Function& function) {
@@ -154,27 +171,13 @@ Tensors evaluate_by_stock(const Binding& binding, at::TensorList tensors, bool r
 }
 
 c10::SmallVector<Geometry, 2> stock_geometries(const Graph& graph, c10::ArrayRef<const at::Tensor*> tensors) {
-  std::vector<Geometry> all(graph.nodes.size());
-  for (std::size_t id = 0; id < all.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    if (!node.is_step()) {
-      all[id] = node.is_scalar() ? Geometry() : Geometry::of(*tensors[node.index]);
-      continue;
-    }
-    const StockOperation::Follows rule = layout_rule_of(node);
-    std::array<Geometry, kMostSources> copies;
-    c10::SmallVector<const Geometry*, kMostSources> operands;
-    for (std::size_t k = 0; k < node.operands().size(); ++k) {
-      if (const NodeId source = node.all_sources[k];
-          rule == kAllSources || k == 0 || !graph.nodes[source].is_scalar()) {
-        operands.push_back((node.converted >> k & 1) != 0 ? &(copies[k] = all[source].copied()) : &all[source]);
-      }
-    }
-    if (node.is_in_place || node.kind == Node::kSum) {
-      all[id] = node.is_in_place ? all[node.all_sources[0]] : all[node.all_sources[1]].copied();
+  std::vector<Geometry> all;
+  all.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    if (node.kind == Node::kTensor) {
+      all.push_back(Geometry::of(*tensors[node.index]));
     } else {
-      all[id] = rule == kFirst ? operands[0]->copied() : Geometry::of_result(operands);
-      all[id] = rule == kNothing ? Geometry::contiguous(all[id].sizes) : all[id];
+      all.push_back(node.is_step() ? geometry_of(node, graph, all) : Geometry());
     }
   }
   c10::SmallVector<Geometry, 2> results;

@@ -29,6 +29,7 @@ namespace act {
 template <Level kLevel, class Result, class... Args>
 class HookBody {
  public:
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the types are the operator's
   [[gnu::noinline]] static Result call(const AtenOverload& overload, c10::DispatchKeySet keys, Args... args) {
     const bool is_of_interest =
         overload.rule.takeover() != Takeover::kNone && !StockOnly::is_active() && overload.may_suit(kLevel, args...);

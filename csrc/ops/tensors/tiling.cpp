@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "ops/tensors/parallel.h"
 
@@ -71,7 +72,7 @@ void Tiling::choose_access(const Layout& layout, const Traversal& traversal) {
   for (const Layout::Operand& operand : layout.operands) {
     bool is_dense = true;
     bool is_constant = true;
-    for (int64_t dim = 0, adjacent = operand.item_size; dim < static_cast<int64_t>(depth); ++dim) {
+    for (int64_t dim = 0, adjacent = operand.item_size; std::cmp_less(dim, depth); ++dim) {
       is_dense &= operand.strides[dim] == std::exchange(adjacent, adjacent * layout.sizes[dim]);
       is_constant &= operand.strides[dim] == 0;
     }
