@@ -174,6 +174,7 @@ endif
 	python benchmarks/taken.py
 	-python benchmarks/harmless.py
 	python benchmarks/accuracy.py
+	-$(PIP) 'zentorch==2.13.*'
 	python benchmarks/models.py
 	python benchmarks/compiled.py
 	python examples/training.py

@@ -4,6 +4,7 @@ Each of memory, kernels and optimize is the gain on top of those before it. The 
 """
 
 import argparse
+import importlib.util
 import os
 import resource
 import statistics
@@ -20,6 +21,7 @@ from typing import Any
 import onnxruntime
 import report
 import torch
+import torch._inductor.config
 from workloads import CHECKPOINTS, WORKLOADS, Decoder, load
 
 import torch_act
@@ -47,9 +49,12 @@ def in_pytorch(name: str, last_step: str) -> Timed:
     return partial(timed, partial(model, x))
 
 
-def with_freezing(name: str) -> Timed:
+def with_freezing(name: str, backend: str) -> Timed:
     model, x = load(name)
-    compiled = torch.compile(model, options={"freezing": True})
+    if backend == "zentorch":
+        importlib.import_module(backend)
+    torch._inductor.config.freezing = True
+    compiled = torch.compile(model, backend=backend)
     return partial(timed, partial(compiled, x))
 
 
@@ -84,7 +89,10 @@ def measure(name: str, seconds: float) -> dict[str, Any]:
             is_image, is_exported = ask(export, name, path)
         set_ups = {step: partial(in_pytorch, name, step) for step in (STEPS if is_image else STEPS[:-1])}
         if is_exported:
-            set_ups |= {"ONNX Runtime": partial(in_onnx_runtime, path), "freezing": partial(with_freezing, name)}
+            set_ups["ONNX Runtime"] = partial(in_onnx_runtime, path)
+            set_ups["freezing"] = partial(with_freezing, name, "inductor")
+            if importlib.util.find_spec("zentorch"):
+                set_ups["zentorch"] = partial(with_freezing, name, "zentorch")
         times = dict(zip(set_ups, time_in_processes(list(set_ups.values()), seconds), strict=True))
         stock, ours = (stack.enter_context(forked(set_ups[step])) for step in ("stock", "optimize"))
         memory = ours(peak_memory) / stock(peak_memory)

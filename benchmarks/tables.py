@@ -14,6 +14,7 @@ from peers import OURS
 
 DOCS = Path(__file__).parents[1] / "docs"
 PEERS = "eager", "torch.compile", "XNNPACK", "ONNX Runtime", "copy"
+MODEL_PEERS = "ONNX Runtime", "freezing", "zentorch"
 USUAL, LARGEST = str(1 << 16), str(1 << 25)
 
 Rows = Iterator[list[str]]
@@ -25,7 +26,7 @@ def results(name: str) -> Any:
 
 
 def figure(value: float) -> str:
-    return f"{value:.2f}" if value < 2 else f"{value:.1f}" if value < 10 else f"{value:,.0f}"
+    return f"{value:.2f}" if value < 2 else f"{value:.1f}" if value < 9.95 else f"{value:,.0f}"
 
 
 def over_ours(times: Times, peer: str) -> str:
@@ -77,9 +78,7 @@ def by_model() -> Rows:
     for name, row in results("models").items():
         gains = row["gains"]
         steps = ("{:.2f} ({:.2f}–{:.2f})".format(*gains[step]) for step in ("memory", "kernels", "optimize", "in all"))
-        others = (
-            f"{gains[key][0]:.2f}" if key in gains else "" for key in ("channels_last", "ONNX Runtime", "freezing")
-        )
+        others = (f"{gains[key][0]:.2f}" if key in gains else "" for key in ("channels_last", *MODEL_PEERS))
         yield [name, figure(1e3 * row["stock_seconds"]), *steps, *others, f"{row['peak_memory']:.2f}"]
 
 
@@ -123,7 +122,7 @@ def by_product() -> Rows:
 def by_checkpoint() -> Rows:
     """The README's."""
     for name, row in results("models").items():
-        gains = (row["gains"].get(key) for key in ("in all", "ONNX Runtime", "freezing"))
+        gains = (row["gains"].get(key) for key in ("in all", *MODEL_PEERS))
         yield [name, *(f"{gain[0]:.2f}" if gain else "not run" for gain in gains)]
 
 

@@ -1,6 +1,6 @@
 """Runs a static x86-64 program under Linux in Bochs, which emulates AVX-512 as qemu does not.
 
-It needs the Debian packages that .ci/run installs. Linux itself is downloaded once, and not installed.
+CONTRIBUTING.md lists the Debian packages that it needs. Linux itself is downloaded once, and not installed.
 """
 
 import os

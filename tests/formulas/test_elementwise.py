@@ -242,7 +242,7 @@ def written_after_a_reshape(x, _):
         (lambda x, mode: x.tanh() * 2 if mode in ("smooth", None) else x.sin() + 5, [*Mode, "smooth", None, 3]),
         (lambda x, mode: x * 2 + 1 if "smooth" == mode else x * 3 - 1, [*Mode]),  # noqa: SIM300
         (lambda x, a: torch.where(x > 0, max(a, 0), 0), [1.5, -1.5]),
-        (lambda x, a: x * a**0.5 + 1, [4.0, -4.0]),
+        (lambda x, a: x.float() * a**0.5 + 1, [4.0, -4.0]),
         (lambda x, _: x.view(torch.float16) * 0 > 1, [None]),
         (written_after_a_reshape, [None]),
     ],
@@ -297,7 +297,7 @@ def test_the_source_is_the_functions_own(source, tmp_path):
 
 
 def test_a_function_too_deep_to_read_runs_as_written(tmp_path):
-    long = module_from("def long(x): return " + " + ".join(f"x * {k}" for k in range(400)), tmp_path).long
+    long = module_from("def long(x): return " + " + ".join(f"x * {k}" for k in range(500)), tmp_path).long
     with pytest.warns(UserWarning, match="runs as written"):
         assert_same_bits(elementwise(long)(x := values(3)), long(x))
 

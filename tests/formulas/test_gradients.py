@@ -131,6 +131,8 @@ AT_KINKS = [
     lambda a, b: a.clamp(-1, 1) + 2 * b.clamp(min=0) + 4 * b.clamp_max(1),
     lambda a, b: a.clamp(min=b) + 2 * a.clamp(max=b),
     lambda a, b: a.clamp(b, torch.ones_like(b)),
+    lambda a, b: a.clamp(-b, b * 2),
+    lambda a, b: a.clamp(b, b.abs()) + 2 * a.clamp(torch.zeros_like(b), b),
     lambda a, b: a.abs() + F.relu(b) + F.leaky_relu(b) + a.sign() + b.floor(),
     lambda a, b: F.relu(a) ** 2 + b**3,
     lambda a, b: a**0 + b**1,
@@ -153,7 +155,19 @@ def test_kinks_ties_and_special_values_are_stocks(function, dtype):
     inputs = [each.clone().requires_grad_() for each in torch.cartesian_prod(special, special).T]
     result = elementwise(function, strict=True)(*inputs)
     assert is_ours(result)
-    assert_close(*(grad(each, inputs, torch.ones_like(each)) for each in (result, function(*inputs))), equal_nan=True)
+    expected = grad(function(*inputs), inputs, ones := torch.ones_like(result))
+    for create_graph in (True, False):
+        assert_close(grad(result, inputs, ones, create_graph=create_graph), expected, equal_nan=True)
+
+
+@pytest.mark.usefixtures("native")
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_rounded_bound_is_still_a_number(create_graph):
+    function = elementwise(lambda x: (x.clamp(-1, 1) + x.clamp(min=0)).float(), strict=True)
+    x = torch.arange(-2, 3, dtype=torch.bfloat16, requires_grad=True)
+    result = function(x)
+    assert is_ours(result)
+    assert_close(grad(result.sum(), x, create_graph=create_graph), grad(function.__wrapped__(x).sum(), x))
 
 
 @elementwise

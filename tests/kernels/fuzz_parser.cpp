@@ -41,7 +41,7 @@ void try_all_of(const Graph& graph) {
            (node.function == nullptr || Binding{graph, numbers, {}}.unary(node).vectorizes());
   };
   if (!graph.results.empty() && std::ranges::all_of(graph.nodes, has_a_slope)) {
-    run(gradient_of(graph, 1, gradient_flow(graph)[graph.results[0]]));
+    run(gradient_of(graph, 1, gradient_flow(graph)[graph.results[0]], Bounds::kOpen));
   }
 }
 

@@ -121,7 +121,7 @@ def test_spellings(operator, forward):
 @pytest.mark.parametrize("training", [False, True])
 def test_the_gradient_at_a_kink_is_the_originals(training):
     model, x = optimize(layer_of(lambda self, x: x.clamp(min=0)), training=training), torch.zeros(3)
-    # 1 where ReLU's is 0, before torch 2.16.
+    # 1 where ReLU's is 0, before torch 2.14.
     slope = torch.func.grad(lambda x: x.clamp(min=0).sum())(x)
     assert_close(torch.autograd.grad(model(x.requires_grad_()).sum(), x)[0], slope)
     assert_close(torch.func.jvp(model, (x.detach(),), (torch.ones(3),))[1], slope)

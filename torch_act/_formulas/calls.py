@@ -67,7 +67,7 @@ class Calls(ABC):
             conditions.keep_object(function.__globals__, f"{path}.__globals__")
         if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             raise Unreadable(f"{function.__name__} is a generator or a coroutine, which is not supported")
-        if code is _WITH_A_CONTEXT:
+        if (code.co_filename, code.co_firstlineno) == (_WITH_A_CONTEXT.co_filename, _WITH_A_CONTEXT.co_firstlineno):
             raise Unreadable("a decorator such as torch.no_grad() is not supported here; put it above ours")
         if (source := source_of(code, file_of(function))) is None:
             raise Unreadable(f"the source of {function.__name__} is missing or has changed; define it in a file")

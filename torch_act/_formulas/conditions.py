@@ -1,6 +1,5 @@
 """What must stay true for a reading to hold, as Python expressions."""
 
-import re
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -23,7 +22,6 @@ class Conditions:
         self.expressions: dict[str, None] = {}
         # A parameter of the function may hide a builtin.
         self.constants: dict[str, object] = {"_float": float, "_len": len, "_type": type}
-        self._names: dict[int, str] = {}
 
     def __str__(self) -> str:
         return " and ".join(self.expressions) or "True"
@@ -32,13 +30,11 @@ class Conditions:
         self.expressions[expression] = None
 
     def include(self, other: "Conditions") -> None:
-        renamed = {name: self.name_of(value) for name, value in other.constants.items()}
-        for expression in other.expressions:
-            self.add(re.sub(r"_constant_\d+", lambda name: renamed[name[0]], expression))
+        self.constants |= other.constants
+        self.expressions |= other.expressions
 
     def name_of(self, value: object) -> str:
-        name = self._names.setdefault(id(value), f"_constant_{len(self._names)}")
-        self.constants[name] = value
+        self.constants[name := f"_constant_{id(value)}"] = value
         return name
 
     def keep_object(self, value: object, path: str) -> Known:

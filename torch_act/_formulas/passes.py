@@ -26,7 +26,7 @@ from torch_act._formulas.source import quietly
 from torch_act._formulas.values import Effect, Place, Value, ancestry, is_number_type
 
 Statements = list[tuple[str, Place | None]]
-_MOST_VARIANTS = 64
+_MOST_VARIANTS = 256
 
 
 def not_supported(file: str, line: int, cause: str) -> NotImplementedError:
@@ -126,7 +126,7 @@ class Pass(dict[tuple[Any, ...], Callable[..., tuple[Any, ...]]]):
 
     def __missing__(self, kinds: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
         if len(self) >= _MOST_VARIANTS:
-            self.clear()
+            return self.as_written
         variant = self[kinds] = self._lower(
             [_C.describe_kind(each) if type(each) is int and each else each for each in kinds[1:]]
         )

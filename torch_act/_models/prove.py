@@ -217,7 +217,7 @@ def prove(layer: nn.Module, theirs: type[nn.Module]) -> Proof:
     """What the `forward` of class `theirs` computes on this layer. Raises `Unreadable` unless we can run that."""
     proof = _C.uncounted(partial(_prove, layer, theirs))
     name, conditions = proof.activation.name, proof.conditions
-    key = id(theirs), proof.activation, str(conditions), *map(id, conditions.constants.values())
+    key = id(theirs), proof.activation, str(conditions)
     if (known := _PROOFS.get(key)) is not None:
         return known
     exec(_HOLDS.format(conditions), names := dict[str, Any](conditions.constants))

@@ -145,14 +145,20 @@ class Chain(torch.nn.Module):
 
         The two lists have an entry for each operand, which counts only if that is a plain integer tensor.
         """
+        dtype = output_dtype_for(output_dtype, False, out)
+        coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
         if not is_scripting():
+            usual = (
+                self._watched.usual if out is None and type(operands) is list and not is_dynamo_compiling() else None
+            )
+            if usual is not None and not self._watched.has_changed() and are_unwatched(input, *operands):  # type: ignore[misc]
+                call = (input, usual, operands, (), operand_scales, operand_zero_points) + coding  # noqa: RUF005
+                return _C.chain_quantized(*call, False)  # type: ignore[arg-type]
             self._follow_steps()
             self._require_one_call("quantized")
             _as_list(operands)
         tensors: list[Tensor] = [] if operands is None else list(operands)
-        dtype = output_dtype_for(output_dtype, False, out)
         chain = self._program, tensors, self._weights(), operand_scales, operand_zero_points
-        coding = input_scale, input_zero_point, output_scale, output_zero_point, output_min, output_max, dtype
         if not is_scripting():  # noqa: SIM102 (TorchScript skips only the body of such an if)
             if not self._has_sum and not is_dynamo_compiling() and are_unwatched(input, *tensors):
                 return _C.chain_quantized(input, *(chain + coding), False, out)

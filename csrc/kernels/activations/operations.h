@@ -63,12 +63,25 @@ struct Div : Takes<2> {
   static auto backward(auto grad, auto y, auto /*a*/, auto b) { return std::array{grad / b, -(y / b * grad)}; }
 };
 
-// In this and the next four, a NaN on either side gives NaN.
+auto shares_for_the_larger(auto grad, auto a, auto b) {
+  const auto share = select(a == b, grad * 0.5, grad);
+  return std::array{select(a < b, 0, share), select(a > b, 0, share)};
+}
+
+auto shares_for_the_smaller(auto grad, auto a, auto b) {
+  const auto [for_a, for_b] = shares_for_the_larger(grad, a, b);
+  return std::array{for_b, for_a};
+}
+
+// In this and the next four, a NaN on either side gives NaN. gradient.h says what bounds do to a gradient.
 struct ClampMin : Takes<2> {
   static constexpr auto kName = "clamp_min";
   auto operator()(auto x, auto low) const { return select(low == low, at_least(x, low), low); }
   static auto backward(auto grad, auto /*y*/, auto x, auto low) {
-    return std::array{select(x >= low, grad, 0), select(x < low, grad, 0)};
+    if (has_closed_bounds(grad)) {
+      return std::array{select(x >= low, grad, 0), select(x < low, grad, 0)};
+    }
+    return is_number(low) ? std::array{select(x > low, grad, 0), grad} : shares_for_the_larger(grad, x, low);
   }
 };
 
@@ -76,7 +89,10 @@ struct ClampMax : Takes<2> {
   static constexpr auto kName = "clamp_max";
   auto operator()(auto x, auto high) const { return select(high == high, at_most(x, high), high); }
   static auto backward(auto grad, auto /*y*/, auto x, auto high) {
-    return std::array{select(x <= high, grad, 0), select(x > high, grad, 0)};
+    if (has_closed_bounds(grad)) {
+      return std::array{select(x <= high, grad, 0), select(x > high, grad, 0)};
+    }
+    return is_number(high) ? std::array{select(x < high, grad, 0), grad} : shares_for_the_smaller(grad, x, high);
   }
 };
 
@@ -84,25 +100,29 @@ struct Clamp : Takes<3> {
   static constexpr auto kName = "clamp";
   auto operator()(auto x, auto low, auto high) const { return ClampMax()(ClampMin()(x, low), high); }
   static auto backward(auto grad, auto /*y*/, auto x, auto low, auto high) {
-    return std::array{select((x >= low) * (x <= high), grad, 0), select((x < low) * (low < high), grad, 0),
-                      select((x > high) + (high < low), grad, 0)};
+    if (has_closed_bounds(grad)) {
+      return std::array{select((x >= low) * (x <= high), grad, 0), select((x < low) * (low < high), grad, 0),
+                        select((x > high) + (high < low), grad, 0)};
+    }
+    if (is_number(low) || is_number(high)) {
+      return std::array{select((x > low) * (x < high), grad, 0), grad, grad};
+    }
+    const auto half = select(low < high, grad * 0.5, 0);
+    const auto inside = select(((x == low) + (x == high)) * (low < high), half, grad);
+    return std::array{select((x < low) + (x > high), 0, inside),
+                      select((x < low) * (low <= high), grad, select(x == low, half, 0)),
+                      select(((x > high) * (low <= high)) + (high < low), grad, select(x == high, half, 0))};
   }
 };
 
 struct Max : ClampMin {
   static constexpr auto kName = "max";
-  static auto backward(auto grad, auto /*y*/, auto a, auto b) {
-    const auto share = select(a == b, grad * 0.5, grad);
-    return std::array{select(a < b, 0, share), select(a > b, 0, share)};
-  }
+  static auto backward(auto grad, auto /*y*/, auto a, auto b) { return shares_for_the_larger(grad, a, b); }
 };
 
 struct Min : ClampMax {
   static constexpr auto kName = "min";
-  static auto backward(auto grad, auto y, auto a, auto b) {
-    const auto [for_a, for_b] = Max::backward(grad, y, a, b);
-    return std::array{for_b, for_a};
-  }
+  static auto backward(auto grad, auto /*y*/, auto a, auto b) { return shares_for_the_smaller(grad, a, b); }
 };
 
 struct Comparison : Takes<2> {

@@ -8,21 +8,27 @@
 namespace act {
 namespace {
 
+struct Draft : Graph {
+  Bounds bounds;
+};
+
 // What the rules in operations.h compute with. Each operator adds a step to the graph.
 class Term {
  public:
-  Term(Graph& graph, NodeId id) : graph_(&graph), id_(id) {}
+  Term(Draft& graph, NodeId id) : graph_(&graph), id_(id) {}
   Term(double constant) : constant_(constant) {}  // NOLINT(misc-explicit-constructor)
 
   NodeId id() const { return id_; }
 
   static Term of(std::string_view name, const auto&... terms) {
-    Graph* graph = nullptr;
+    Draft* graph = nullptr;
     ((graph = terms.graph_ != nullptr ? terms.graph_ : graph), ...);
     return {*graph,
             graph->add_step(name, {(terms.graph_ != nullptr ? terms.id_ : graph->add_constant(terms.constant_))...})};
   }
 
+  friend bool has_closed_bounds(Term a) { return a.graph_->bounds == Bounds::kClosed; }
+  friend bool is_number(Term a) { return a.graph_->is_number(a.id_); }
   friend Term step(std::string_view name, Term a) { return of(name, a); }
   friend Term step(std::string_view name, Term a, Term b) { return of(name, a, b); }
   friend Term select(Term condition, Term yes, Term no) { return of("where", condition, yes, no); }
@@ -38,7 +44,7 @@ class Term {
   friend Term operator>=(Term a, Term b) { return of("ge", a, b); }
 
  private:
-  Graph* graph_ = nullptr;
+  Draft* graph_ = nullptr;
   NodeId id_ = 0;
   double constant_ = 0;
 };
@@ -47,7 +53,7 @@ class Term {
 using Shares = std::array<NodeId, kMostSources>;
 
 template <class O>
-Shares shares_by_rule([[maybe_unused]] Graph& graph, [[maybe_unused]] NodeId id, [[maybe_unused]] NodeId grad) {
+Shares shares_by_rule([[maybe_unused]] Draft& graph, [[maybe_unused]] NodeId id, [[maybe_unused]] NodeId grad) {
   if constexpr (O::kHasGradient) {
     return [&, sources = graph.nodes[id].all_sources]<std::size_t... kSource>(std::index_sequence<kSource...>) {
       const std::array terms = O::backward(Term(graph, grad), Term(graph, id), Term(graph, sources[kSource])...);
@@ -63,7 +69,7 @@ constexpr auto rules_of(ACT_ISA::List<O...> /*list*/) {
   return std::array{shares_by_rule<O>...};
 }
 
-Shares shares_of(Graph& graph, NodeId id, NodeId grad) {
+Shares shares_of(Draft& graph, NodeId id, NodeId grad) {
   static constexpr auto kRules = rules_of(ACT_ISA::Operations());
   const Node node = graph.nodes[id];
   if (node.kind == Node::kOperation) {
@@ -95,9 +101,9 @@ std::vector<Subset> gradient_flow(const Graph& graph) {
   return flow;
 }
 
-Graph gradient_of(const Graph& graph, Subset given, Subset wanted) {
+Graph gradient_of(const Graph& graph, Subset given, Subset wanted, Bounds bounds) {
   const std::vector<Subset> flow = gradient_flow(graph);
-  Graph backward = {graph.nodes, graph.tensors, {}, graph.number_count};
+  Draft backward = {{graph.nodes, graph.tensors, {}, graph.number_count}, bounds};
   std::vector<std::optional<NodeId>> gradients(graph.nodes.size());
   const auto add_to = [&](NodeId id, NodeId share) {
     gradients[id] = gradients[id] ? backward.add_step("add", {*gradients[id], share}) : share;

@@ -69,6 +69,10 @@ struct Graph {
   // A function or an operation.
   NodeId add_step(std::string_view name, std::initializer_list<NodeId> sources);
 
+  // Perhaps rounded.
+  bool is_number(NodeId id) const {
+    return nodes[id].is_scalar() || (nodes[id].source_count == 1 && is_number(nodes[id].all_sources[0]));
+  }
   // The node that a run of steps in place started from. If that is a tensor, the result is written to it.
   NodeId origin_of(NodeId node) const;
 };

@@ -1,4 +1,5 @@
 // The operators behind `enable(matmul=...)`. They are private, and never reach a saved graph.
+#include <ATen/Context.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/ops/addmm.h>

@@ -81,7 +81,7 @@ void ProgramDerivative::run_backward(const Tensors& gradients, const Tensors& te
   const auto key = std::bit_cast<std::array<char16_t, 8>>(std::array{given, wanted});
   std::unique_ptr<const Program> spare;
   const Program& backward = program_->gradients.get({key.data(), key.size()}, spare, [&] {
-    return std::make_unique<Program>(Parsed{gradient_of(program_->graph, given, wanted), {}}, "");
+    return std::make_unique<Program>(Parsed{gradient_of(program_->graph, given, wanted, kStockBounds), {}}, "");
   });
   run_on_floats(backward, numbers_, all, precision_);
 }

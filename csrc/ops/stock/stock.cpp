@@ -80,12 +80,16 @@ at::Tensor as_number(const at::Scalar& value) {
   return tensor;
 }
 
-at::Tensor step_by_stock(const Node& node, Sources sources, const Scalars& parameters) {
+at::Tensor step_by_stock(const Graph& graph, const Node& node, Sources sources, const Scalars& parameters) {
   if (node.kind == Node::kSum) {
     return sources[0].sum_to_size_symint(sources[1].sym_sizes());
   }
   if (node.kind == Node::kOperation) {
-    return stock_of(*node.operation).call(sources);
+    const at::Tensor y = stock_of(*node.operation).call(sources);
+    const bool stops_at_bounds = kStockBounds == Bounds::kOpen && std::string_view(node.name()).starts_with("clamp") &&
+                                 (graph.is_number(node.all_sources[1]) || graph.is_number(node.sources().back()));
+    // Here the numbers have become tensors, which would share the gradient.
+    return stops_at_bounds ? at::where((y != sources[1]) & (y != sources.back()) & (y == y), y, y.detach()) : y;
   }
   const Stock& function = stock_of(*node.function);
   if (node.kind == Node::kFunction) {
@@ -156,8 +160,8 @@ Tensors evaluate_by_stock(const Binding& binding, at::TensorList tensors, bool r
       sources.push_back(values[source]);
     }
     if (node.is_step()) {
-      values.push_back(
-          step_by_stock(node, sources, scalars_of(node.function != nullptr ? held.unary(node).params : Params{})));
+      values.push_back(step_by_stock(binding.graph, node, sources,
+                                     scalars_of(node.function != nullptr ? held.unary(node).params : Params{})));
     } else {
       values.push_back(node.is_scalar() ? as_number(scalars_of({held.scalar(values.size()), 0})[0])
                                         : tensors[node.index]);

@@ -1,10 +1,14 @@
 // Evaluates functions and graphs by PyTorch's own operators.
 #pragma once
 
-#include "kernels/programs/graph.h"
+#include <torch/csrc/api/include/torch/version.h>
+
+#include "kernels/programs/gradient.h"
 #include "ops/stock/functions.h"
 
 namespace act {
+
+inline constexpr Bounds kStockBounds = TORCH_VERSION_MINOR < 14 ? Bounds::kClosed : Bounds::kOpen;
 
 const Stock& stock_of(const Function& function);
 

@@ -30,6 +30,8 @@ class BorrowedArguments {
   using Traits = c10::MaybeOwnedTraits<at::Tensor>;
 
   static c10::IValue borrow(const auto& value) { return value; }
+  // Its complex and symbolic kinds are too large to flatten into every caller.
+  [[gnu::noinline]] static c10::IValue borrow(const c10::Scalar& number) { return number; }
   static c10::IValue borrow(const at::Tensor& tensor) { return Traits::createBorrow(tensor); }
   static c10::IValue borrow(const std::optional<at::Tensor>& tensor) {
     return tensor && tensor->defined() ? borrow(*tensor) : c10::IValue();
