@@ -72,6 +72,13 @@ class LaterOperators(nn.Module):
         return act.chain(act.rrelu(rows) + act.pow(act.softmax(x, 0), 0.7), "abs;rsqrt;pow(1.5)", [], [])
 
 
+class NormOperators(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        act = torch.ops.act
+        normed = act.group_norm(act.layer_norm(x, [6], x[0, 0], x[0, 1]), 2, x[0, :, 0], None, 1e-3)
+        return act.chain(normed, "abs;log2;floor;mul;ceil", [act.sign(x)], []) + act.log10(x.abs())
+
+
 class EveryStep(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -178,6 +185,10 @@ def store(folder: Path) -> None:
     residual = ResidualBlock().eval()
     later["residual"] = residual(x)
     torch.save(torch_act.optimize(residual), folder / "residual.pt")
+
+    # Nor this in 0.3.0.
+    later["norm_operators"] = NormOperators()(x)
+    export_without_source_paths(NormOperators(), x, folder / "norm_operators.pt2")
 
     outputs = {"state_dict": run_each(stateful, x), "layers": run_each(layers, x), "optimized": stock_output}
     torch.save(outputs | later | {"x": x, "chain": steps(x), "exported": RawOperators()(x)}, folder / "expected.pt")

@@ -17,7 +17,7 @@ from torch_act._models.report import summary
 from torch_act._models.subclasses import new_optimized_module
 from torch_act._profiling.profile import profile
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "available_isas",

@@ -1,4 +1,4 @@
-# A tag such as v0.3.0 builds a wheel for each architecture and Python, tries it, and attaches it to a draft release.
+# A tag such as v1.2.3 builds a wheel for each architecture and Python, tries it, and attaches it to a draft release.
 name: wheels
 
 on:

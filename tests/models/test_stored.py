@@ -77,3 +77,9 @@ def test_fused_residuals_and_formulas(path):
     model, expected = torch.load(path, weights_only=False), torch.load(path.with_name("expected.pt"))
     assert_close(model(expected["x"]), expected["residual"])
     assert our_operators_run_by(lambda: model(expected["x"])) == ["act::_batch_norm_then", "act::_formula"]
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/norm_operators.pt2")), ids=lambda path: path.parent.name)
+def test_exported_norms(path):
+    expected = torch.load(path.with_name("expected.pt"))
+    assert_close(torch.export.load(path).module()(expected["x"]), expected["norm_operators"])
