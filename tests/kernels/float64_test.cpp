@@ -6,13 +6,17 @@
 #include "cases.h"
 
 #ifdef __x86_64__
-// Not every compiler sees glibc's declarations of these two.
+// Not every compiler sees glibc's declarations of these.
 __float128 quad_log(__float128 x) asm("logf128");
 __float128 quad_log1p(__float128 x) asm("log1pf128");
+__float128 quad_log2(__float128 x) asm("log2f128");
+__float128 quad_log10(__float128 x) asm("log10f128");
 
 // In the place of libm's, which use the x87's logarithm. Bochs gives that only 50 good bits.
 extern "C" long double logl(long double x) noexcept { return static_cast<long double>(quad_log(x)); }
 extern "C" long double log1pl(long double x) noexcept { return static_cast<long double>(quad_log1p(x)); }
+extern "C" long double log2l(long double x) noexcept { return static_cast<long double>(quad_log2(x)); }
+extern "C" long double log10l(long double x) noexcept { return static_cast<long double>(quad_log10(x)); }
 #endif
 
 namespace act::test {

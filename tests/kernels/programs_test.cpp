@@ -168,6 +168,7 @@ class Trial {
     }
     const Node copy = {.kind = Node::kFunction, .function = find_function("identity"), .source_count = 1};
     std::vector<Values> results;
+    results.reserve(graph_.results.size());
     for (const NodeId id : graph_.results) {
       results.push_back(run_step(copy, graph_, {values[id]}, precision_, types_[results.size()], false));
     }

@@ -85,8 +85,8 @@ void store(T* to, Pair x) {
     store_halves(to, native(bits(x.low)));
     store_halves(to + kLanes, native(bits(x.high)));
   } else {
-    svst1b_u32(all(), to, native(bits(x.low)));
-    svst1b_u32(all(), to + kLanes, native(bits(x.high)));
+    svst1b_u32(all(), reinterpret_cast<std::uint8_t*>(to), native(bits(x.low)));
+    svst1b_u32(all(), reinterpret_cast<std::uint8_t*>(to) + kLanes, native(bits(x.high)));
   }
 }
 
