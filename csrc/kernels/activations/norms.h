@@ -22,7 +22,7 @@ struct RmsNorm : RowFunction {
     PerRow factors = totals;
     Mask64 unfit = {};  // a lane past the last row may set it, which costs only time
     for (std::size_t row = 0; row < totals.count; row += kLanes / 2) {
-      const Vec64 total = __builtin_convertvector(read<Half>(totals.values + row), Doubles);
+      const Vec64 total = load_as_doubles(totals.values + row);
       const Vec64 square = (total * share) + params.eps;
       unfit |= (square < kLeastSquare) | (square > Vec::kLargest);
       write(factors.values + row, __builtin_convertvector((1 / sqrt(square)).raw, Half));

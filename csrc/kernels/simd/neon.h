@@ -25,6 +25,13 @@ inline Vec64 at_most(Vec64 x, Vec64 bound) { return vec(vminq_f64(native(x), nat
 inline Vec64 sqrt(Vec64 x) { return vec(vsqrtq_f64(native(x))); }
 inline Vec64 round_to_even(Vec64 x) { return vec(vrndnq_f64(native(x))); }
 
+// GCC 12 would convert these a lane at a time.
+inline Vec64 load_as_doubles(const float* from) { return vec(vcvt_f64_f32(vld1_f32(from))); }
+inline PairOf<Vec64> widened(Vec x) {
+  return {vec(vcvt_f64_f32(vget_low_f32(native(x)))), vec(vcvt_high_f64_f32(native(x)))};
+}
+inline Vec narrowed(Vec64 low, Vec64 high) { return vec(vcvt_high_f32_f64(vcvt_f32_f64(native(low)), native(high))); }
+
 inline Pair load(const Float16* from) {
   const auto halves = read<float16x8_t>(from);
   return {vec(vcvt_f32_f16(vget_low_f16(halves))), vec(vcvt_high_f32_f16(halves))};

@@ -1,6 +1,8 @@
 // The SIMD layer: this unit's instruction set, and what follows from its primitives.
 #pragma once
 
+#include <utility>
+
 #include ACT_SIMD_HEADER
 
 namespace act::ACT_ISA {
@@ -61,7 +63,7 @@ inline Vec64 multiply_add(Vec64 a, Vec64 b, Vec64 c) {
 #endif
 }
 
-// Half a register of floats. These two are templates, so that an instruction set's own forms win.
+// Half a register of floats. These three are templates, so that an instruction set's own forms win.
 template <class T>
 Vec64 load_as_doubles(const T* from) {
   return __builtin_convertvector(read<Register<T, kLanes / 2>>(from), Doubles);
@@ -71,6 +73,15 @@ template <class V>
 PairOf<Vec64> widened(V x) {
   const auto lanes = bit_cast<PairOf<Register<float, kLanes / 2>>>(x.raw);
   return {__builtin_convertvector(lanes.low, Doubles), __builtin_convertvector(lanes.high, Doubles)};
+}
+
+template <class V>
+Vec narrowed(V low, V high) {
+  using Half = Register<float, kLanes / 2>;
+  return [&]<std::size_t... kLane>(std::index_sequence<kLane...>) -> Vec {
+    return __builtin_shufflevector(__builtin_convertvector(low.raw, Half), __builtin_convertvector(high.raw, Half),
+                                   kLane...);
+  }(std::make_index_sequence<kLanes>());
 }
 
 inline Pair load(const float* from) { return {read<Floats>(from), read<Floats>(from + kLanes)}; }

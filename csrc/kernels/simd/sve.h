@@ -37,6 +37,19 @@ inline Vec64 at_most(Vec64 x, Vec64 bound) { return vec(svmin_f64_x(all(), nativ
 inline Vec64 sqrt(Vec64 x) { return vec(svsqrt_f64_x(all(), native(x))); }
 inline Vec64 round_to_even(Vec64 x) { return vec(svrintn_f64_x(all(), native(x))); }
 
+// A conversion has its floats in the lower half of each 64-bit lane.
+inline Vec64 from_lower_halves(svuint64_t x) { return vec(svcvt_f64_f32_x(all(), svreinterpret_f32_u64(x))); }
+inline Vec64 load_as_doubles(const float* from) {
+  return from_lower_halves(svld1uw_u64(all(), reinterpret_cast<const std::uint32_t*>(from)));
+}
+inline PairOf<Vec64> widened(Vec x) {
+  const svuint32_t words = svreinterpret_u32_f32(native(x));
+  return {from_lower_halves(svunpklo_u64(words)), from_lower_halves(svunpkhi_u64(words))};
+}
+inline Vec narrowed(Vec64 low, Vec64 high) {
+  return vec(svuzp1_f32(svcvt_f32_f64_x(all(), native(low)), svcvt_f32_f64_x(all(), native(high))));
+}
+
 // Loads and stores can widen and narrow, so no type needs a shuffle.
 inline svuint32_t load_halves(const void* from) { return svld1uh_u32(all(), static_cast<const std::uint16_t*>(from)); }
 inline void store_halves(void* to, svuint32_t x) { svst1h_u32(all(), static_cast<std::uint16_t*>(to), x); }

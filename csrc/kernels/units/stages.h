@@ -80,14 +80,6 @@ struct OperationBody {
   }
 };
 
-inline Vec narrowed(Vec64 low, Vec64 high) {
-  using Narrow = Register<float, kWideLanes>;
-  return [&]<std::size_t... kLane>(std::index_sequence<kLane...>) -> Vec {
-    return __builtin_shufflevector(__builtin_convertvector(low.raw, Narrow), __builtin_convertvector(high.raw, Narrow),
-                                   kLane...);
-  }(std::make_index_sequence<kLanes>());
-}
-
 template <class T>
 struct DecoderBody {
   static Pair pair_at(const T* from, const Dequantizer& dequantizer) {
