@@ -102,8 +102,9 @@ test-fuzz: $(VENV)/.base
 	CXX=$(CLANG) cmake -S . -B build/fuzz -G Ninja -DACT_SANITIZE=ON -DACT_FUZZ=ON
 	cmake --build build/fuzz --target fuzz_parser
 	mkdir -p build/fuzz/corpus
+	grep -rhoP '(kName|\.name) = \K"\w+"' csrc/kernels/activations | cat tests/kernels/parser.dict - > build/fuzz/words
 	build/fuzz/tests/kernels/fuzz_parser -max_total_time=$(or $(FUZZ_SECONDS),300) -artifact_prefix=build/fuzz/ \
-	  -dict=tests/kernels/parser.dict build/fuzz/corpus
+	  -dict=build/fuzz/words build/fuzz/corpus
 
 test-installs:
 	$(call with_tools,install,build packaging uv,tools/check_installs.py '$(TORCH)' $(OTHER_TORCH))

@@ -45,16 +45,24 @@ void try_all_of(const Graph& graph) {
   }
 }
 
+template <class Parse>
+void try_unless_refused(Parse parse) {
+  try {
+    try_all_of(parse().graph);
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): a refusal
+  }
+}
+
 }  // namespace
 }  // namespace act
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  for (const bool is_chain : {false, true}) {
-    try {
-      act::try_all_of((is_chain ? act::parse_chain({data, size}) : act::parse_formula({data, size})).graph);
-    } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): a refusal
-    }
-  }
+  const std::string_view text(data, size);
+  // A mutation seldom gives both a new step and an ending that uses it.
+  const std::string ending = ";return<s" + std::to_string(std::ranges::count(text, ';')) + ">";
+  act::try_unless_refused([&] { return act::parse_chain(text); });
+  act::try_unless_refused([&] { return act::parse_formula(text); });
+  act::try_unless_refused([&] { return act::parse_formula(std::string(text) + ending); });
   return 0;
 }
