@@ -97,14 +97,16 @@ test-pool:
 	  $(CXX) -std=c++20 -O1 -g -Icsrc -fsanitize=$$sanitizer -fno-sanitize-recover=all $(POOL_SOURCES) -o build/pool_test \
 	  && setarch -R build/pool_test || exit; done
 
-# What it has learned stays in build/fuzz/corpus for the next run.
+# It starts from a short formula for each step. What it has learned stays in build/fuzz/corpus for the next run.
 test-fuzz: $(VENV)/.base
 	CXX=$(CLANG) cmake -S . -B build/fuzz -G Ninja -DACT_SANITIZE=ON -DACT_FUZZ=ON
 	cmake --build build/fuzz --target fuzz_parser
 	mkdir -p build/fuzz/corpus
-	grep -rhoP '(kName|\.name) = \K"\w+"' csrc/kernels/activations | cat tests/kernels/parser.dict - > build/fuzz/words
+	for step in $$(grep -rhoP '(kName|\.name) = "\K\w+' csrc/kernels/activations); do \
+	  for sources in s0 s0,t1 s0,t1,t2 s0,t1,t2,2; do \
+	    printf "add<t0,t1>;$$step<$$sources>" > build/fuzz/corpus/$$step$$sources; done; done
 	build/fuzz/tests/kernels/fuzz_parser -max_total_time=$(or $(FUZZ_SECONDS),300) -artifact_prefix=build/fuzz/ \
-	  -dict=build/fuzz/words build/fuzz/corpus
+	  -dict=tests/kernels/parser.dict build/fuzz/corpus
 
 test-installs:
 	$(call with_tools,install,build packaging uv,tools/check_installs.py '$(TORCH)' $(OTHER_TORCH))
