@@ -11,7 +11,7 @@ import statistics
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
@@ -82,34 +82,46 @@ def peak_memory(timed: Timed) -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def time_each(set_ups: Mapping[str, Callable[[], Timed]], seconds: float) -> dict[str, list[float]]:
+    return dict(zip(set_ups, time_in_processes(list(set_ups.values()), seconds), strict=True))
+
+
 def measure(name: str, seconds: float) -> dict[str, Any]:
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "model.onnx"
         with forked(lambda: float) as ask:
             is_image, is_exported = ask(export, name, path)
         set_ups = {step: partial(in_pytorch, name, step) for step in (STEPS if is_image else STEPS[:-1])}
-        if is_exported:
-            set_ups["ONNX Runtime"] = partial(in_onnx_runtime, path)
-            set_ups["freezing"] = partial(with_freezing, name, "inductor")
-            if importlib.util.find_spec("zentorch"):
-                set_ups["zentorch"] = partial(with_freezing, name, "zentorch")
-        times = dict(zip(set_ups, time_in_processes(list(set_ups.values()), seconds), strict=True))
+        rivals = {
+            "stock": set_ups["stock"],
+            "ONNX Runtime": partial(in_onnx_runtime, path),
+            "freezing": partial(with_freezing, name, "inductor"),
+        }
+        # Without AVX-512 it changes nothing.
+        if importlib.util.find_spec("zentorch") and torch.backends.cpu.get_cpu_capability() == "AVX512":
+            rivals["zentorch"] = partial(with_freezing, name, "zentorch")
+        times = time_each(set_ups, seconds)
+        # Compiling takes so long that they get the fewest processes.
+        theirs = time_each(rivals, 0) if is_exported else {}
         stock, ours = (stack.enter_context(forked(set_ups[step])) for step in ("stock", "optimize"))
         memory = ours(peak_memory) / stock(peak_memory)
     gains = {step: Gain.between(times[before], times[step]) for before, step in pairwise(STEPS[:4])}
     gains["in all"] = Gain.between(times["stock"], times["optimize"])
     gains |= {key: Gain.between(times["stock"], times[key]) for key in list(times)[4:]}
+    gains |= {key: Gain.between(theirs["stock"], theirs[key]) for key in list(theirs)[1:]}
     return {"stock_seconds": statistics.median(times["stock"]), "gains": gains, "peak_memory": memory}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help=f"by default the public checkpoints among: {', '.join(WORKLOADS)}")
-    parser.add_argument("--seconds", type=float, default=40, help="to time each model for")
+    parser.add_argument("--seconds", type=float, default=90, help="to time each model for")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     # Compiling comes first in the process that is timed, which may start no pool of workers.
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    # Or each process would spend longer on this than on its model.
+    importlib.import_module("transformers.modeling_utils")
     results = {}
     for name in options.models or CHECKPOINTS:
         row = results[name] = measure(name, options.seconds)

@@ -17,8 +17,9 @@ from typing import NamedTuple
 EXEMPT = (
     "::lookup_each<",  # no register holds these tables
     "::with_tail<",  # it hands the rare huge arguments of a sine to the C library
-    "::fused<",  # these two only choose among the loops of map_fused
+    "::fused<",  # these three only choose among the loops of map_fused
     "::fused_prelu(",
+    "::map_in_best<",
     "::RoutineRun<",  # its loops only call stages
     "::CalloutBody",  # it calls the definition
     "::scratch_bytes(",  # these two compute a size

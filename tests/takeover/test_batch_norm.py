@@ -43,6 +43,20 @@ def test_every_length_and_number_of_channels(isa, dtype):
         assert_same_bits(torch.ops.act._batch_norm(channels_last(x), *vectors, 1e-5), result)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("layout", [torch.clone, channels_last])
+@pytest.mark.parametrize("program", ["relu", "silu", "add;relu", "add;hardswish"])
+def test_16_bits_are_float32_rounded_once(isa, dtype, layout, program):
+    x, residual = (layout(each) for each in values(2, 2, 70, 9, 11, dtype=dtype))
+    vectors = vectors_for(x)
+
+    def run(x, residual):
+        return torch.ops.act._batch_norm_then(x, *vectors, 1e-5, program, [residual] if "add" in program else [], [])
+
+    assert_same_bits(run(x, residual), run(x.float(), residual.float()).to(dtype))
+    assert_same_bits(torch.ops.act.prelu(x, vectors[0].to(dtype)), F.prelu(x, vectors[0].to(dtype)))
+
+
 @pytest.mark.parametrize(("mean", "variance"), [(0, 1), (0.5, 2), (1000, 0.01)])
 def test_at_least_as_accurate_as_stock(mean, variance):
     x = mean + variance**0.5 * torch.randn(4, 200, 9, 9)
@@ -55,7 +69,7 @@ def test_at_least_as_accurate_as_stock(mean, variance):
     assert ours <= theirs
 
 
-@pytest.mark.parametrize("shape", [(5, 3), (5, 3, 7), (2, 3, 4, 5), (2, 3, 4, 5, 6)])
+@pytest.mark.parametrize("shape", [(5, 3), (5, 3, 7), (2, 3, 4, 5), (2, 3, 4, 15, 16)])
 @pytest.mark.parametrize("affine", [True, False])
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
 def test_layers_are_taken_in_eval_mode_alone(shape, affine, mode):

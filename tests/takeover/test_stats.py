@@ -45,6 +45,27 @@ def test_a_call_that_is_left_has_its_reason(call, name, reason):
     assert any(name in line and reason in line for line in str(torch_act.stats()).splitlines())
 
 
+def ones_for(x, count):
+    return torch.ones(count, x.size(1), dtype=x.dtype)
+
+
+@pytest.mark.parametrize(
+    ("name", "call", "gains", "does_not"),
+    [
+        ("batch_norm", lambda x: F.batch_norm(x, *ones_for(x, 2)), (2, 64, 49), (2, 8, 49)),
+        ("batch_norm", lambda x: F.batch_norm(x.half(), *ones_for(x, 2)), (2, 512, 49), (2, 64, 49)),
+        ("prelu", lambda x: F.prelu(x.half(), *ones_for(x.half(), 1)), (2, 64, 512), (2, 64, 49)),
+        ("group_norm", lambda x: F.group_norm(x, 1), (2, 64, 64), (2, 64, 49)),
+        ("layer_norm", lambda x: F.layer_norm(x.mT, [96]), (2, 96, 49), (2, 96, 4)),
+        ("rms_norm", lambda x: F.rms_norm(x, x.shape[1:]), (99, 2), (99, 1)),
+    ],
+)
+def test_shapes_on_which_stock_is_as_fast_are_left_to_it(name, call, gains, does_not):
+    call(values(*gains))
+    call(values(*does_not))
+    assert (torch_act.stats().taken, torch_act.stats().left) == ({name: 1}, {name: {"no faster than PyTorch's": 1}})
+
+
 @torch_act.elementwise
 def wave(x):
     return x + x.sin()

@@ -110,7 +110,7 @@ FusedLoop::FusedLoop(const Binding& binding, const Fusion& fusion) {
 
 std::pair<std::size_t, std::size_t> FusedLoop::run_on_most_of(const Block& block) const {
   const std::size_t group = kernels().fused->group;
-  const std::size_t whole = block.columns / group * group;
+  const std::size_t whole = block.columns & -group;  // which is a power of two
   FusedBlock own = {block.rows, whole, {}, block.is_beyond_cache, dequantizer_, quantizer_};
   // A row's last group may run on into the next row, which then overwrites the excess.
   bool may_spill = whole < block.columns && 2 * block.columns >= group && block.rows > 1;

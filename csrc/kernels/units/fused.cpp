@@ -62,15 +62,24 @@ constexpr Forms bits_of(std::size_t slot, Part::Form form) {
   return form == Part::kAbsent ? 0 : presence_of(slot) | bit_of(slot, form);
 }
 
-// Those of a float32 BatchNorm, with or without a residual. Its rows are often so short, and its function so cheap,
-// that the questions would show. So it has loops of its own, in which the compiler has answered them.
-constexpr Forms batch_norm_with(Part::Form form) {
-  return bits_of(kX, Part::kFloats) | bits_of(kCenter, form) | bits_of(kScale, form) | bits_of(kShift, form) |
-         bits_of(kResult, Part::kFloats);
+// A BatchNorm's rows are often so short, and its function so cheap, that the questions would show. So it has loops of
+// its own, as PReLU has, in which the compiler has answered them.
+constexpr Forms batch_norm_of(Part::Form x, Part::Form vectors) {
+  return bits_of(kX, x) | bits_of(kCenter, vectors) | bits_of(kScale, vectors) | bits_of(kShift, vectors) |
+         bits_of(kResult, x);
 }
-constexpr Forms kNormOfPlanes = batch_norm_with(Part::kNumber);
-constexpr Forms kNormOfPixels = batch_norm_with(Part::kFloats);
-constexpr Forms kMaybe = bits_of(kResidual, Part::kFloats);
+constexpr Forms prelu_of(Part::Form x, Part::Form weight) {
+  return bits_of(kX, x) | bits_of(kGate, weight) | bits_of(kResult, x);
+}
+
+// Such a loop asks only whether there is a residual, which has the form of x.
+constexpr Forms residual_of(Forms known) {
+  Forms forms = 0;
+  for (const Part::Form form : {Part::kFloats, Part::kFloat16s, Part::kBFloat16s}) {
+    forms |= (known & bit_of(kX, form)) != 0 ? bits_of(kResidual, form) : 0;
+  }
+  return forms;
+}
 
 Forms forms_of(const FusedBlock& block) {
   Forms forms = 0;
@@ -146,11 +155,15 @@ class Row {
   }
 
  private:
-  bool has_any(Forms wanted) const {
-    return kKnown != 0 ? ((kKnown | (forms_ & kMaybe)) & wanted) != 0 : (forms_ & wanted) != 0;
+  static constexpr Forms kMaybe = residual_of(kKnown);
+
+  bool has(auto... slots) const {
+    return ((kKnown != 0 ? kKnown | (forms_ & kMaybe) : forms_) & (presence_of(slots) | ...)) != 0;
   }
-  bool is(Slot slot, Part::Form form) const { return has_any(bit_of(slot, form)); }
-  bool has(auto... slots) const { return has_any((presence_of(slots) | ...)); }
+  // Of a part that is there.
+  bool is(Slot slot, Part::Form form) const {
+    return ((kKnown != 0 ? kKnown | kMaybe : forms_) & bit_of(slot, form)) != 0;
+  }
   Group floats(Slot slot, std::size_t column) const { return load_group<float>(data_[slot], column); }
 
   Group input(std::size_t column) const {
@@ -169,7 +182,7 @@ class Row {
     if (kSlot != kX && !has(kSlot)) {
       return x;
     }
-    if (kKnown != 0 || is(kSlot, Part::kFloats)) [[likely]] {
+    if (is(kSlot, Part::kFloats)) [[likely]] {
       return each(operation, x, floats(kSlot, column));
     }
     if (is(kSlot, Part::kNumber)) {
@@ -213,29 +226,36 @@ template <Forms kKnown, class Formula, class Gate = decltype(kMultiply)>
   }
 }
 
+// In the first of these loops that fits, or else in the one that asks.
+template <Forms kKnown = 0, Forms... kOthers>
+void map_in_best(const FusedBlock& block, Forms forms, const auto&... steps) {
+  if constexpr (kKnown != 0) {
+    if (forms != kKnown && forms != (kKnown | residual_of(kKnown))) {
+      return map_in_best<kOthers...>(block, forms, steps...);
+    }
+  }
+  map_fused<kKnown>(block, forms, steps...);
+}
+
 template <class F>
 void fused(const FusedBlock& block, Params params) {
-  const Forms forms = forms_of(block);
+  using enum Part::Form;
   with_formula<F, Vec>(params, [&](auto formula) {
     if constexpr (F::kTraits.follows_norms) {
-      if ((forms & ~kMaybe) == kNormOfPlanes) {
-        return map_fused<kNormOfPlanes>(block, forms, formula);
-      }
-      if ((forms & ~kMaybe) == kNormOfPixels) {
-        return map_fused<kNormOfPixels>(block, forms, formula);
-      }
+      map_in_best<batch_norm_of(kFloats, kNumber), batch_norm_of(kFloats, kFloats), batch_norm_of(kBFloat16s, kNumber),
+                  batch_norm_of(kBFloat16s, kFloats), batch_norm_of(kFloat16s, kNumber),
+                  batch_norm_of(kFloat16s, kFloats)>(block, forms_of(block), formula);
+    } else {
+      map_in_best(block, forms_of(block), formula);
     }
-    return map_fused<0>(block, forms, formula);
   });
 }
 
 void fused_prelu(const FusedBlock& block, Params /*params*/) {
-  constexpr Forms kOnPixels =
-      bits_of(kX, Part::kFloats) | bits_of(kGate, Part::kFloats) | bits_of(kResult, Part::kFloats);
-  const auto gate = [](Vec x, Vec weight) { return leak(x, weight); };
-  const Forms forms = forms_of(block);
-  forms == kOnPixels ? map_fused<kOnPixels>(block, forms, Identity(), gate)
-                     : map_fused<0>(block, forms, Identity(), gate);
+  using enum Part::Form;
+  map_in_best<prelu_of(kFloats, kNumber), prelu_of(kFloats, kFloats), prelu_of(kBFloat16s, kNumber),
+              prelu_of(kBFloat16s, kBFloat16s), prelu_of(kFloat16s, kNumber), prelu_of(kFloat16s, kFloat16s)>(
+      block, forms_of(block), Identity(), [](Vec x, Vec weight) { return leak(x, weight); });
 }
 
 template <class>

@@ -67,6 +67,12 @@ class BatchNormTask final : public Task {
                                [&](const c10::IValue& value) { return value.isNone() || suits(value.toTensor()); });
   }
 
+  // A sample of whole planes has a start to repay, and in 16 bits ATen's loop is nearly as fast as ours.
+  bool beats_stock() const override {
+    const std::int64_t sample = self_.numel() / self_.size(0);
+    return self_.scalar_type() == at::kFloat ? sample >= 2048 || self_.stride(1) < 32 : sample >= 16384;
+  }
+
   void run(const at::Tensor& out) const override {
     at::DimVector sizes(self_.dim() - 1, 1);
     at::DimVector strides = sizes;

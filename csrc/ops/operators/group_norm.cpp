@@ -112,10 +112,18 @@ class GroupNormTask final : public Task {
 
   bool is_served() const override { return others_.are_served_with(self_); }
 
-  // Each plane, or with channels last each sample, has a start to repay.
+  // Each plane, or with channels last each sample, has a start to repay. ATen's GroupNorm is slow only on narrow
+  // groups, except that with channels last it changes its method at 1024 pixels.
   bool beats_stock() const override {
-    constexpr std::int64_t kLeastPixels = 16;
-    return self_.numel() >= kLeastPixels * self_.size(0) * self_.size(1);
+    const std::int64_t pixels = self_.numel() / (self_.size(0) * self_.size(1));
+    const std::int64_t width = self_.size(1) / groups();
+    if (pixels < 16 || !groups_) {
+      return pixels >= 16;
+    }
+    if (format() == at::MemoryFormat::Contiguous) {
+      return pixels >= 64 || width < 8;
+    }
+    return pixels < 1024 ? width < 32 : self_.scalar_type() == at::kFloat;
   }
 
   at::Tensor allocate() const override {

@@ -9,6 +9,7 @@
 #include "ops/dispatch/output.h"
 #include "ops/operators/norm_arguments.h"
 #include "ops/tensors/as_floats.h"
+#include "ops/tensors/layout.h"
 #include "ops/tensors/rows.h"
 
 namespace act {
@@ -27,6 +28,9 @@ class NormTask : public Task {
 
   ResultType result_type() const override { return ResultType::of(self_); }
   bool is_served() const override { return others_.are_served_with(self_); }
+  bool beats_stock() const override {
+    return first_dim_ == self_.dim() - 1 ? rows_beat_stock(self_, first_dim_) : self_.stride(-1) == 1 && length() > 1;
+  }
   std::string name_of(const at::Tensor& input) const override { return others_.name_of(input); }
 
   void run(const at::Tensor& out) const override {
@@ -39,9 +43,8 @@ class NormTask : public Task {
       for_each_row(kernel, params, out, self_, first_dim_);
       return;
     }
-    // Flattening copies a tensor whose rows do not run at one stride.
-    const at::Tensor rows = out.flatten(first_dim_);
-    for_each_row(kernel, params, rows, self_.flatten(first_dim_), first_dim_);
+    const at::Tensor rows = flattened(out);
+    for_each_row(kernel, params, rows, flattened(self_), rows.dim() - 1);
     if (!rows.is_alias_of(out)) {
       out.copy_(rows.view(out.sizes()));
     }
@@ -49,6 +52,19 @@ class NormTask : public Task {
 
  protected:
   c10::SymIntArrayRef shape() const { return self_.sym_sizes().slice(first_dim_); }
+
+  std::int64_t length() const { return c10::multiply_integers(self_.sizes().slice(first_dim_)); }
+
+  // A copy, if its rows do not run at one stride. ATen's own view would cost a small call a fifth of its time.
+  at::Tensor flattened(const at::Tensor& tensor) const {
+    if (!tensor.is_contiguous()) {
+      return tensor.flatten(first_dim_);
+    }
+    const c10::IntArrayRef batch = self_.sizes().slice(0, first_dim_);
+    at::DimVector sizes(batch.begin(), batch.end());
+    sizes.push_back(length());
+    return view_of(tensor, sizes, Geometry::contiguous(sizes).strides, 0);
+  }
 
   const char* kernel_;
   const at::Tensor& self_;

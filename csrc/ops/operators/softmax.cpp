@@ -43,17 +43,7 @@ class SoftmaxTask final : public Task {
   ResultType result_type() const override { return {c10::SymDimVector(self_.sym_sizes()), dtype(), self_.device()}; }
   at::Tensor stock() const override { return variant_.stock(self_, dim_, dtype_); }
   bool is_served() const override { return has_float_kernel(self_) && has_float_kernel(dtype()); }
-
-  // Rows that lie side by side must fill some of a register. The batch has no say, since a row's bits must not depend
-  // on it.
-  bool beats_stock() const override {
-    constexpr std::int64_t kLeastPlane = 48;
-    if (self_.dim() == 0 || self_.size(dim_) == 1) {
-      return false;
-    }
-    const std::int64_t beside = self_.stride(dim_);
-    return beside <= 1 || (beside > 2 && beside * self_.size(dim_) >= kLeastPlane);
-  }
+  bool beats_stock() const override { return rows_beat_stock(self_, dim_); }
 
   at::Tensor allocate() const override { return allocate_like(self_, dtype(), Strides::kContiguous); }
 

@@ -9,6 +9,7 @@
 #include "ops/programs/program_task.h"
 #include "ops/stock/stock.h"
 #include "ops/tensors/dtype.h"
+#include "ops/tensors/overlap.h"
 #include "ops/tensors/traversal.h"
 
 namespace act {
@@ -70,8 +71,9 @@ class UnaryTask final : public Task {
     constexpr std::int64_t kTiny = 256;
     const bool is_read_in_place =
         self_.is_non_overlapping_and_dense() || (self_.stride(-1) == 1 && self_.size(-1) >= kLongRow);
-    return unary().vectorizes() &&
-           (is_read_in_place || self_.numel() <= kTiny || function_.traits.cost != Cost::kMemoryBound);
+    // ATen may compute a repeated value only once.
+    const bool repays_buffer = function_.traits.cost != Cost::kMemoryBound && !overlaps_itself(self_);
+    return unary().vectorizes() && (is_read_in_place || self_.numel() <= kTiny || repays_buffer);
   }
 
   at::Tensor allocate() const override {

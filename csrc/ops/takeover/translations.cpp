@@ -103,8 +103,11 @@ bool prelu(Arguments aten, Translation& call) {
     call.strides = Strides::kPreserved;
     return call.use(self, weight.item<double>());
   }
-  // In the wider types, stock is as fast.
-  if (self.itemsize() != 2 || weight.dim() < 2 || weight.size(1) != weight.numel()) {
+  if (weight.dim() < 2 || weight.size(1) != weight.numel()) {
+    return false;
+  }
+  if (self.itemsize() != 2 || self.numel() < 65536) {
+    call.objection = Outcome::kNoFaster;
     return false;
   }
   call.made = weight.reshape(-1);

@@ -198,4 +198,18 @@ void for_each_row(const RowKernel& kernel, RowParams params, const at::TensorBas
   share(tiles.count(), threads, [&](int64_t first, int64_t end) { tiles.run(kernel, params, first, end); });
 }
 
+// Rows that lie side by side must fill some of a register, and more of it if they are turned on the way out.
+bool rows_beat_stock(const at::TensorBase& in, int64_t dim) {
+  constexpr int64_t kLeastPlane = 48;
+  constexpr int64_t kLeastTurned = 12;
+  if (in.dim() == 0 || in.size(dim) == 1) {
+    return false;
+  }
+  const int64_t beside = in.stride(dim);
+  if (beside == 1 || dim == in.dim() - 1) {
+    return beside == 1 || beside >= kLeastTurned;
+  }
+  return in.stride(-1) == 1 && beside > 2 && beside * in.size(dim) >= kLeastPlane;
+}
+
 }  // namespace act

@@ -13,4 +13,8 @@ namespace act {
 void for_each_row(const RowKernel& kernel, RowParams params, const at::TensorBase& out, const at::TensorBase& in,
                   std::int64_t dim);
 
+// Whether that is faster than ATen, which first makes the input contiguous. The batch has no say, since a row's bits
+// must not depend on it.
+bool rows_beat_stock(const at::TensorBase& in, std::int64_t dim);
+
 }  // namespace act
