@@ -154,16 +154,12 @@ sweep: build $(VENV)/.with-lint
 
 AGAINST_EAGER = python benchmarks/functions.py --peers eager
 AT_128_MB = $(AGAINST_EAGER) --fresh-memory --sizes 33554432 --functions relu silu gelu
-ALL_ON_AVX2 = TORCH_ACT_ISA=avx2 ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2
 
 benchmark: export PYTHONPATH := tools
 benchmark: build $(VENV)/.with-benchmark
 	python benchmarks/functions.py
 	for dtype in float64 bfloat16 float16; do $(AGAINST_EAGER) --sizes 65536 --dtype $$dtype || exit; done
 	$(AGAINST_EAGER) --sizes 65536 --threads 2 --json build/benchmarks/two_threads.json
-ifeq ($(shell uname -m),x86_64)
-	$(ALL_ON_AVX2) $(AGAINST_EAGER) --sizes 65536 --json build/benchmarks/avx2.json
-endif
 	$(AT_128_MB) --json build/benchmarks/our_huge_pages.json
 	THP_MEM_ALLOC_ENABLE=1 $(AT_128_MB) --json build/benchmarks/huge_pages.json
 	TORCH_ACT_HUGE_PAGES=0 $(AT_128_MB) --json build/benchmarks/small_pages.json
@@ -180,6 +176,7 @@ endif
 	-$(PIP) 'zentorch==2.13.*'
 	python benchmarks/models.py
 	python benchmarks/compiled.py
+	python examples/int8_pt2e.py
 	python examples/training.py
 	python examples/own_activation.py
 	python examples/physics_informed.py

@@ -80,7 +80,7 @@ def draw_models() -> None:
         axes.barh(places, lengths, 0.25, left=1, xerr=errors, color=style["color"], label=label)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(len(rows)), rows)
-    axes.set_xlabel("speed over stock PyTorch; a line holds the true median about 19 times in 20")
+    axes.set_xlabel("speed over stock PyTorch; a line holds the true ratio about 99 times in 100")
     figure.suptitle(f"Two threads (decoding: one), {run['cpu']}, {run['isa']}", fontsize="medium")
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,6 +1,5 @@
 """Fills the tables in docs/ from what the other benchmarks have stored."""
 
-import platform
 import statistics
 from collections import Counter
 from collections.abc import Iterator
@@ -39,8 +38,7 @@ def by_function() -> Rows:
 
 
 def by_setting() -> Rows:
-    settings = ["float64", "bfloat16", "float16", "two_threads", *(["avx2"] if platform.machine() == "x86_64" else [])]
-    runs = [results(name)[USUAL] for name in settings]
+    runs = [results(name)[USUAL] for name in ("float64", "bfloat16", "float16", "two_threads")]
     for name in runs[0]:
         yield [name, *(over_ours(run[name], "eager") for run in runs)]
 
