@@ -98,7 +98,9 @@ void check_operation(const Operation& operation, Type precision, Random& random)
 
 class Trial {
  public:
-  Trial(const std::string& text, Type precision, std::size_t rows, std::size_t columns, bool has_codes, Random& random)
+  // `element` is the type of the result, of t0 and of t2.
+  Trial(const std::string& text, Type precision, std::size_t rows, std::size_t columns, bool has_codes, Random& random,
+        std::optional<Type> element = {})
       : graph_(parse_formula(text).graph), precision_(precision), rows_(rows), columns_(columns) {
     const std::size_t results = graph_.results.size();
     for (std::size_t k = 0; k < results + graph_.tensors.size(); ++k) {
@@ -107,6 +109,7 @@ class Trial {
       const bool is_end = !has_codes && k < 2 && random() % 4 == 0;
       types_.push_back(random() % 3 == 0 ? other : precision);
       types_.back() = is_end ? std::array{kInt8, kInt32}[k] : types_.back();
+      types_.back() = k == 2 ? types_.back() : element.value_or(types_.back());
       const bool is_whole = k <= results || random() % 2 == 0;
       place(is_whole || random() % 2 == 0, is_whole || types_.back() != precision || random() % 2 == 0, random);
     }
@@ -267,6 +270,16 @@ void check_programs() {
     check(any_chain("hardswish", random), kFloat32, 1 + (random() % 4), columns, false);
     check(any_chain(columns % 3 == 0 ? "prelu" : "relu", random), kFloat32, 1 + (random() % (2400 / columns)), columns,
           false);
+  }
+  // These have loops of their own.
+  for (const std::string text :
+       {"normalize<t0,t1,t1,t1>;relu<s0>;return<s1>", "normalize<t0,t1,t1,t1>;add<s0,t2>;silu<s1>;return<s2>",
+        "prelu<t0,t1>;return<s0>", "prelu<t0,t2>;return<s0>"}) {
+    for (std::size_t columns = 64; columns < 136; ++columns) {
+      const auto element = static_cast<Type>(columns % kNarrowTypeCount);
+      expect(Trial(text, kFloat32, 3, columns, false, random, element).holds(),
+             text + " on rows of " + std::to_string(columns));
+    }
   }
 }
 

@@ -73,7 +73,7 @@ constexpr Forms prelu_of(Part::Form x, Part::Form weight) {
 }
 
 // Such a loop asks only whether there is a residual, which has the form of x.
-constexpr Forms residual_of(Forms known) {
+consteval Forms residual_of(Forms known) {
   Forms forms = 0;
   for (const Part::Form form : {Part::kFloats, Part::kFloat16s, Part::kBFloat16s}) {
     forms |= (known & bit_of(kX, form)) != 0 ? bits_of(kResidual, form) : 0;
