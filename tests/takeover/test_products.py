@@ -204,7 +204,7 @@ def test_new_lengths_stop_costing_memory_and_compiling():
 
 def test_threads_and_processes_get_the_same_bits():
     code = """
-        import hashlib, os, torch, torch_act
+        import hashlib, os, threading, time, torch, torch_act
         from concurrent.futures import ThreadPoolExecutor
 
         torch.set_num_threads(1)
@@ -216,8 +216,12 @@ def test_threads_and_processes_get_the_same_bits():
             torch.set_num_threads(1)
             return hashlib.md5(torch.cat([x[:n] @ weight for n in (50, 197, 300)]).numpy()).hexdigest()
 
-        with ThreadPoolExecutor(4) as pool:
+        workers = set()
+        with ThreadPoolExecutor(4, initializer=lambda: workers.add(str(threading.get_native_id()))) as pool:
             digests = set(pool.map(digest, range(8)))
+        # A joined thread still frees its storage, and a child would find AddressSanitizer's allocator locked.
+        while workers & set(os.listdir("/proc/self/task")):
+            time.sleep(0.01)
         if not os.fork():
             os._exit(digest() not in digests)
         print(os.wait()[1], len(digests), *digests)
