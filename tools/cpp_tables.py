@@ -52,8 +52,7 @@ def stock_functions() -> str:
 def _rule_row(name: str, aten: Aten) -> str:
     overloads = ", ".join(f"at::_ops::{overload}" for overload in aten.overloads.split())
     translate = aten.translate if aten.translate == "nullptr" else f"translate::{aten.translate}"
-    scope = "" if aten.scope == "kKernels" else f", Rule::{aten.scope}"
-    return f'take<{overloads}>({{Rule::{aten.kind}, "{name}", {translate}{scope}}})'
+    return f'take<{overloads}>({{Rule::{aten.kind}, "{name}", {translate}, Rule::{aten.scope}, {aten.least_values}}})'
 
 
 def takeover_rules() -> str:

@@ -69,7 +69,7 @@ def test_at_least_as_accurate_as_stock(mean, variance):
     assert ours <= theirs
 
 
-@pytest.mark.parametrize("shape", [(5, 3), (5, 3, 7), (2, 3, 4, 5), (2, 3, 4, 15, 16)])
+@pytest.mark.parametrize("shape", [(1500, 3), (200, 3, 7), (2, 3, 48, 29), (2, 3, 6, 15, 16)])
 @pytest.mark.parametrize("affine", [True, False])
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
 def test_layers_are_taken_in_eval_mode_alone(shape, affine, mode):
@@ -93,7 +93,7 @@ def test_layers_are_taken_in_eval_mode_alone(shape, affine, mode):
 
 @torch.no_grad()
 def test_a_change_to_a_weight_is_never_missed():
-    norm, x = nn.BatchNorm1d(3).eval(), values(4, 3)
+    norm, x = nn.BatchNorm1d(3).eval(), values(1500, 3)
     torch_act.enable()
     before = norm(x)
     norm.weight.data.numpy()[:] = 2
@@ -167,7 +167,7 @@ class AfterASum(nn.Module):
         return self.act(x + self.norm(x))
 
 
-@pytest.mark.parametrize("shape", [(2, 4, 5), (2, 4, 3, 5), (1, 4, 3, 5), (1, 4, 2, 3, 5)])
+@pytest.mark.parametrize("shape", [(2, 4, 1025), (2, 4, 3, 345), (1, 4, 3, 345), (1, 4, 2, 3, 175)])
 @torch.no_grad()
 def test_every_order_of_dimensions_gives_stocks_strides(shape):
     def strides(y):

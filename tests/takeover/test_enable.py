@@ -184,10 +184,12 @@ ODD_CALLS = {
     "negative bit": lambda x: torch.complex(x, x).conj().imag.sigmoid(),
     "sparse": lambda x: x.relu().to_sparse().tanh().to_dense(),
     "prelu under vmap": lambda x: [torch.vmap(F.prelu)(x[0], x[1]), torch.vmap(F.prelu)(x[:, None], x[:, :1])],
-    "BatchNorm with a short mean": lambda x: F.batch_norm(x, x[0, :5], x[1].abs()),
-    "BatchNorm without statistics": lambda x: F.batch_norm(x, None, None),
-    "BatchNorm with another dtype": lambda x: F.batch_norm(x, x[0].half(), x[1].abs().half()),
-    "BatchNorm with odd vectors": lambda x: F.batch_norm(x.t(), x[:, 0], x[:, 1].abs(), x[:, 2:3], x[:1, 3].expand(4)),
+    "BatchNorm with a short mean": lambda x: F.batch_norm(x.repeat(200, 1), x[0, :5], x[1].abs()),
+    "BatchNorm without statistics": lambda x: F.batch_norm(x.repeat(200, 1), None, None),
+    "BatchNorm with another dtype": lambda x: F.batch_norm(x.repeat(200, 1), x[0].half(), x[1].abs().half()),
+    "BatchNorm with odd vectors": lambda x: F.batch_norm(
+        x.repeat(1, 200).t(), x[:, 0], x[:, 1].abs(), x[:, 2:3], x[:1, 3].expand(4)
+    ),
     "LayerNorm with a bias of another dtype": lambda x: F.layer_norm(x.half(), (6,), x[0].half(), x[1]),
     "LayerNorm with a narrow weight": lambda x: F.layer_norm(x, (6,), x[0].half()),
     "groups that do not divide": lambda x: F.group_norm(x.repeat(4, 1).view(1, 6, 16), 4),

@@ -19,7 +19,8 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
 def test_values_and_every_stride_are_stocks(kind):
     torch_act.stats(reset=True)
     for seed in range(COUNT // 3 if kind == "product" else COUNT):
-        text, call = stock_call(kind, seed, most_elements=2000 if seed % 8 else 200_000)
+        small = 20_000 if kind == "batch_norm" else 2000  # a smaller BatchNorm would not be taken
+        text, call = stock_call(kind, seed, most_elements=small if seed % 8 else 200_000)
         torch.set_num_threads(1 + seed % 3)
         torch_act.disable()
         stock = call()

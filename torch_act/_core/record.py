@@ -12,6 +12,7 @@ class Aten(NamedTuple):
     translate: str = "as_given"
     kind: Literal["kForward", "kSameBits", "kComposite", "kCaller", "kBackward"] = "kForward"
     scope: Literal["kKernels", "kInference", "kProducts"] = "kKernels"
+    least_values: int = 0
 
 
 def forward(name: str, translate: str = "as_given", in_place: bool = True) -> Aten:

@@ -345,7 +345,7 @@ ROWS = [
         "F.softmax(x, dim, _stacklevel + 1, dtype)",
         namesake=True,
         stock_out="torch.softmax(x, along, dtype, out=out)",
-        aten=(forward("_softmax", "softmax", in_place=False), callers("softmax_int_out _safe_softmax")),
+        aten=(Aten("_softmax _softmax_out", "softmax", least_values=20), callers("softmax_int_out _safe_softmax")),
     ),
     Record(
         "log_softmax",
@@ -354,7 +354,7 @@ ROWS = [
         "F.log_softmax(x, dim, _stacklevel + 1, dtype)",
         namesake=True,
         stock_out="torch.log_softmax(x, along, dtype, out=out)",
-        aten=(forward("_log_softmax", "softmax", in_place=False), callers("log_softmax_int_out")),
+        aten=(Aten("_log_softmax _log_softmax_out", "softmax", least_values=20), callers("log_softmax_int_out")),
     ),
     Record(
         "softmin",
@@ -401,14 +401,18 @@ OTHERS = [
     Record("glu", "GLU", namesake=True, beats_inductor="always", aten=both_passes("glu", in_place=False)),
 ]
 
+# Smaller operands cannot make the kLeastWork of csrc/ops/products/route.h.
+_LEAST_OPERAND = 1 << 14
 # Only `enable` calls these.
 _PRIVATE = {
-    "_batch_norm": [Aten("batch_norm", "batch_norm", "kComposite", "kInference")],
+    "_batch_norm": [Aten("batch_norm", "batch_norm", "kComposite", "kInference", least_values=4096)],
     "_instance_norm": [Aten("instance_norm", "instance_norm", "kComposite", "kInference")],
     "_max_pool2d": [Aten("max_pool2d", "as_given", "kComposite", "kInference")],
-    "_avg_pool2d": [Aten("avg_pool2d", scope="kInference")],
-    "_matmul": [Aten(f"{name} {name}_out", name, scope="kProducts") for name in ("mm", "addmm")],
-    "_conv2d": [Aten("_slow_conv2d_forward", "conv2d", scope="kProducts")],
+    "_avg_pool2d": [Aten("avg_pool2d", scope="kInference", least_values=256)],
+    "_matmul": [
+        Aten(f"{name} {name}_out", name, scope="kProducts", least_values=_LEAST_OPERAND) for name in ("mm", "addmm")
+    ],
+    "_conv2d": [Aten("_slow_conv2d_forward", "conv2d", scope="kProducts", least_values=_LEAST_OPERAND)],
 }
 OTHERS += [Record(name, None, aten=tuple(rules)) for name, rules in _PRIVATE.items()]
 

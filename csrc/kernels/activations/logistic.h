@@ -71,28 +71,30 @@ V through_tail(auto is_tiny, V scaled, auto quotient) {
   return select(is_tiny, -scaled_down(-result), result);
 }
 
-// x / (1 + e^(-alpha·x)). A negative alpha mirrors it through the origin, and puts the tail on the right.
+// x / (1 + e^(-alpha·x)). A negative alpha mirrors it through the origin, and puts the tiny results on the right.
+// The tail has both sides, which spares usual() a clamp at the head of its chain.
 template <class V, Precision kPrecision = Precision::kQuick, Side kSide = Side::kLeft>
 struct TimesSigmoid {
   V::Real alpha, edge, floor, ceiling;
   Rate<V> rate;
   constexpr explicit TimesSigmoid(V::Real alpha)
       : alpha(alpha),
-        edge(kExpTiny<V> / alpha),
+        edge(-kExpTiny<V> / mirrored<kSide>(alpha)),
         floor(kGateShut<V> / mirrored<kSide>(alpha)),
         ceiling(kSaturated<V> / mirrored<kSide>(alpha)),
         rate(-mirrored<kSide>(alpha)) {}
 
   template <class>
-  Tail<V, kSide> tail() const {
+  Tail<V, Side::kBoth> tail() const {
     return {edge};
   }
-  V usual(V x) const { return x / one_plus_exp<0, kPrecision>(at_most(mirrored<kSide>(x), ceiling), rate); }
+  V usual(V x) const { return x / one_plus_exp<0, kPrecision>(mirrored<kSide>(x), rate); }
   // The floor serves the numerator too, so that -inf gives 0.
   V operator()(V x) const {
     const V floored = at_least(mirrored<kSide>(x), floor);
     const V scaled = one_plus_exp<-kTinyBias<V>, kPrecision>(at_most(floored, ceiling), rate);
-    return mirrored<kSide>(through_tail(tail<V>().contains(x), scaled, [&](V divisor) { return floored / divisor; }));
+    return mirrored<kSide>(
+        through_tail(mirrored<kSide>(x) < -edge, scaled, [&](V divisor) { return floored / divisor; }));
   }
   V backward(V grad, V x) const { return grad * slope_of_swish(x * alpha); }
 };
@@ -275,18 +277,18 @@ struct Mish : Activation {
   static auto quotient(auto x, auto e) { return x / (e + (0.5 + 0.25 / (0.5 + e))); }
 
   template <class V>
-  static Tail<V, Side::kLeft> tail() {
-    return {kExpTiny<V>};
+  static Tail<V, Side::kBoth> tail() {
+    return {-kExpTiny<V>};
   }
   template <class V>
   V usual(V x) const {
-    return quotient(x, exp<Precision::kPrecise>(at_most(x, kSaturated<V>), Rate<V>(-1)));
+    return quotient(x, exp<Precision::kPrecise>(x, Rate<V>(-1)));
   }
   template <class V>
   V operator()(V x) const {
     const V floored = at_least(x, kGateShut<V>);
     const V scaled = exp<Precision::kPrecise, -kTinyBias<V>>(at_most(floored, kSaturated<V>), Rate<V>(-1));
-    return through_tail(tail<V>().contains(x), scaled, [&](V e) { return quotient(floored, e); });
+    return through_tail(x < kExpTiny<V>, scaled, [&](V e) { return quotient(floored, e); });
   }
 
   // With e = e^x and n = e·(e + 2), the gate is n / (n + 2) and its derivative 4e·(e + 1) / (n + 2)².

@@ -108,8 +108,9 @@ Wide load_last(const T* values, std::size_t count, bool follow_a_pair, const Wid
 }
 
 // Of adjacent values, of which there is at least one. Each part of a long run has a pivot of its own.
+// The start of any `destination` is prefetched meanwhile, since this pass leaves the memory partly idle.
 template <class T>
-Moments moments_of(const T* values, std::size_t count) {
+Moments moments_of(const T* values, std::size_t count, const auto* destination) {
   constexpr std::size_t kPart = 16384;
   Moments all = {};
   for (std::size_t first = 0; first < count; first += kPart) {
@@ -118,6 +119,9 @@ Moments moments_of(const T* values, std::size_t count) {
     Distances distances;
     std::size_t i = first;
     for (; i + kPairLanes <= end; i += kPairLanes) {
+      if (destination != nullptr) {
+        __builtin_prefetch(destination + (i - first));
+      }
       distances.add(load_wide(values + i), pivots);
     }
     if (i < end) {

@@ -43,18 +43,22 @@ void transpose_square(std::byte* to, int64_t to_stride, const std::byte* from, i
   (std::memcpy(to + (kLane * to_stride), &lines[kLane], kLineBytes), ...);
 }
 
-// From adjacent rows to adjacent columns. The last square on each side overlaps the one before it.
+// From adjacent rows to adjacent columns. The last square on each side overlaps the one before it. Each visit uses up a
+// cache line of the source, since lines that lie a power of two apart would not last until the next.
 template <class Item>
 void transpose_patch(Patch to, Patch from, int64_t rows, int64_t columns) {
   constexpr int64_t kSize = sizeof(Item);
   constexpr int64_t kSide = kLineBytes / kSize;
-  for (int64_t next_row = 0; next_row < rows; next_row += kSide) {
-    const int64_t row = std::min(next_row, rows - kSide);
+  constexpr int64_t kBand = 64 / kSize;
+  for (int64_t band = 0; band < rows; band += kBand) {
     for (int64_t next_column = 0; next_column < columns; next_column += kSide) {
       const int64_t column = std::min(next_column, columns - kSide);
-      transpose_square<Item>(to.data + (row * to.row_stride) + (column * kSize), to.row_stride,
-                             from.data + (row * kSize) + (column * from.column_stride), from.column_stride,
-                             std::make_index_sequence<kSide>());
+      for (int64_t next_row = band; next_row < std::min(band + kBand, rows); next_row += kSide) {
+        const int64_t row = std::min(next_row, rows - kSide);
+        transpose_square<Item>(to.data + (row * to.row_stride) + (column * kSize), to.row_stride,
+                               from.data + (row * kSize) + (column * from.column_stride), from.column_stride,
+                               std::make_index_sequence<kSide>());
+      }
     }
   }
 }

@@ -32,7 +32,8 @@ class AlongRows {
   PerRow sum_and_keep(const auto& term) { return reduce<Sum, true>(term); }
   std::size_t moments(Moments* measured) {
     for (std::size_t row = 0; row < count_; ++row) {
-      measured[row] = moments_of(row_of<const In>(in_, row), length_);
+      measured[row] =
+          moments_of(row_of<const In>(in_, row), length_, is_beyond_cache_ ? row_of<Out>(out_, row) : nullptr);
     }
     return count_;
   }
@@ -55,6 +56,7 @@ class AlongRows {
       : length_(block.columns),
         whole_(length_ - (length_ % kPairLanes)),
         tail_(length_ - kPairLanes),
+        is_beyond_cache_(block.is_beyond_cache),
         operands_(params),
         share_(params.share),
         lent_terms_(params.terms) {
@@ -229,6 +231,7 @@ class AlongRows {
   std::size_t length_;
   std::size_t whole_;  // the elements in whole pairs
   std::size_t tail_;   // where the tail starts
+  bool is_beyond_cache_;
   Operands<F> operands_;
   Share share_;
   float* lent_terms_;

@@ -12,6 +12,20 @@ Standardizer<float> for_channel(const Standardizer<float>& group, const Grouping
   return {group.unit, group.center, group.scale * weight, (group.shift * weight) + bias};
 }
 
+// A ragged plane ends in a pair that overlaps the one before. That is read first, since `out` may be `in`.
+template <class T>
+void standardize(const Standardizer<Vec>& standardizer, std::size_t count, T* out, const T* in) {
+  if (count < kPairLanes) {
+    detail::map_row(standardizer, count, false, out, in);
+    return;
+  }
+  const Pair last = both(standardizer, load(in + count - kPairLanes));
+  for (std::size_t i = 0; i + kPairLanes < count; i += kPairLanes) {
+    store(out + i, both(standardizer, load(in + i)));
+  }
+  store(out + count - kPairLanes, last);
+}
+
 template <class T>
 [[gnu::flatten]] void normalize_planes(const Block& block, const Grouping& grouping, std::size_t first) {
   const std::size_t plane = block.columns / grouping.width;
@@ -23,7 +37,8 @@ template <class T>
     Moments measured[kMostTogether];
     Standardizer<float> shared[kMostTogether];
     for (std::size_t i = 0; i < count; ++i) {
-      measured[i] = moments_of(row_of<const T>(block.streams[1], row + i), block.columns);
+      const T* destination = block.is_beyond_cache ? row_of<T>(block.streams[0], row + i) : nullptr;
+      measured[i] = moments_of(row_of<const T>(block.streams[1], row + i), block.columns, destination);
     }
     for (std::size_t i = 0; i < count; ++i) {
       shared[i] = standardizer_for(measured[i], grouping.eps);
@@ -31,9 +46,8 @@ template <class T>
     for (std::size_t i = 0; i < count; ++i, group = group + 1 < grouping.groups ? group + 1 : 0) {
       for (std::size_t channel = 0; channel < grouping.width; ++channel) {
         const auto [unit, center, scale, shift] = for_channel(shared[i], grouping, (group * grouping.width) + channel);
-        detail::map_row(Standardizer<Vec>{unit, center, scale, shift}, plane, false,
-                        row_of<T>(block.streams[0], row + i) + (channel * plane),
-                        row_of<const T>(block.streams[1], row + i) + (channel * plane));
+        standardize({unit, center, scale, shift}, plane, row_of<T>(block.streams[0], row + i) + (channel * plane),
+                    row_of<const T>(block.streams[1], row + i) + (channel * plane));
       }
     }
   }
@@ -71,7 +85,7 @@ std::size_t scratch_bytes(std::size_t channels) { return 3 * sizeof(double) * Li
 template <class T>
 [[gnu::flatten]] void measure_pixels(const Block& block, const Grouping& grouping, Moments* measured, void* scratch) {
   // So many lines share each visit to the sums, and are still read nearly in order.
-  constexpr std::size_t kBand = 16;
+  constexpr std::size_t kBand = 32;
   const std::size_t channels = grouping.groups * grouping.width;
   const Lines lines(channels);
   const std::size_t length = lines.length();
@@ -163,12 +177,26 @@ template <class T>
   lines.repeat(all.center);
   lines.repeat(all.scale);
   lines.repeat(all.shift);
-  const auto standardize = [](Vec x, auto... coefficients) { return Standardizer<Vec>{coefficients...}(x); };
-  for (std::size_t first = 0; first < block.columns; first += lines.length()) {
+  const T* in = row_of<const T>(block.streams[1], 0);
+  T* out = row_of<T>(block.streams[0], 0);
+  const auto apply = [](Vec x, auto... coefficients) { return Standardizer<Vec>{coefficients...}(x); };
+  const std::size_t length = lines.length();
+  std::size_t first = 0;
+  // Two lines share each load of the coefficients.
+  for (; length % kPairLanes == 0 && first + (2 * length) <= block.columns; first += 2 * length) {
+    for (std::size_t column = 0; column < length; column += kPairLanes) {
+      const auto on_two_lines = [&, at = first + column](auto... coefficients) {
+        store(out + at, both(apply, load(in + at), coefficients...));
+        store(out + at + length, both(apply, load(in + at + length), coefficients...));
+      };
+      on_two_lines(load(all.unit + column), load(all.center + column), load(all.scale + column),
+                   load(all.shift + column));
+    }
+  }
+  for (; first < block.columns; first += length) {
     const std::size_t left = block.columns - first;
-    detail::map_row(standardize, left < lines.length() ? left : lines.length(), false,
-                    row_of<T>(block.streams[0], 0) + first, row_of<const T>(block.streams[1], 0) + first, all.unit,
-                    all.center, all.scale, all.shift);
+    detail::map_row(apply, left < length ? left : length, false, out + first, in + first, all.unit, all.center,
+                    all.scale, all.shift);
   }
 }
 

@@ -67,10 +67,14 @@ class BatchNormTask final : public Task {
                                [&](const c10::IValue& value) { return value.isNone() || suits(value.toTensor()); });
   }
 
-  // A sample of whole planes has a start to repay, and in 16 bits ATen's loop is nearly as fast as ours.
+  // A sample of whole planes has a start to repay, and on planes of 16 bits ATen's loop is nearly as fast as ours.
   bool beats_stock() const override {
     const std::int64_t sample = self_.numel() / self_.size(0);
-    return self_.scalar_type() == at::kFloat ? sample >= 2048 || self_.stride(1) < 32 : sample >= 16384;
+    const bool has_long_planes = self_.stride(1) >= 32;
+    if (self_.scalar_type() == at::kFloat) {
+      return sample >= 4096 || !has_long_planes;
+    }
+    return sample >= 16384 && (self_.scalar_type() == at::kBFloat16 || !has_long_planes);
   }
 
   void run(const at::Tensor& out) const override {

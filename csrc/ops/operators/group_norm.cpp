@@ -25,14 +25,16 @@ class GroupNorm {
         samples_(in.size(0)),
         channels_(in.size(1)),
         pixels_(in.numel() / (samples_ * channels_)),
-        threads_(threads_for(in.numel(), kLeastPerThread)) {}
+        threads_(threads_for(in.numel(), kLeastPerThread)),
+        is_beyond_cache_(outgrows_cache(out)) {}
 
   void on_planes() const {
     const auto length = pixels_ * static_cast<std::int64_t>(grouping_.width);
     share(samples_ * static_cast<std::int64_t>(grouping_.groups), threads_, [&](std::int64_t first, std::int64_t end) {
       const std::array streams = streams_at(first * length, length);
       kernels_.normalize_planes(
-          {static_cast<std::size_t>(end - first), static_cast<std::size_t>(length), streams.data()}, grouping_, first);
+          {static_cast<std::size_t>(end - first), static_cast<std::size_t>(length), streams.data(), is_beyond_cache_},
+          grouping_, first);
     });
   }
 
@@ -89,6 +91,7 @@ class GroupNorm {
   std::int64_t channels_;
   std::int64_t pixels_;
   std::int64_t threads_;
+  bool is_beyond_cache_;
 };
 
 class GroupNormTask final : public Task {
@@ -120,10 +123,14 @@ class GroupNormTask final : public Task {
     if (pixels < 16 || !groups_) {
       return pixels >= 16;
     }
+    if (!self_.is_contiguous(format())) {
+      return false;
+    }
     if (format() == at::MemoryFormat::Contiguous) {
       return pixels >= 64 || width < 8;
     }
-    return pixels < 1024 ? width < 32 : self_.scalar_type() == at::kFloat;
+    const std::int64_t widest = pixels * self_.size(1) >= 8192 ? 64 : 16;
+    return pixels < 1024 ? width < widest : self_.scalar_type() == at::kFloat;
   }
 
   at::Tensor allocate() const override {

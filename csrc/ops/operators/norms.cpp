@@ -29,7 +29,7 @@ class NormTask : public Task {
   ResultType result_type() const override { return ResultType::of(self_); }
   bool is_served() const override { return others_.are_served_with(self_); }
   bool beats_stock() const override {
-    return first_dim_ == self_.dim() - 1 ? rows_beat_stock(self_, first_dim_) : self_.stride(-1) == 1 && length() > 1;
+    return first_dim_ == self_.dim() - 1 ? rows_beat_stock(self_, first_dim_) : self_.is_contiguous() && length() > 1;
   }
   std::string name_of(const at::Tensor& input) const override { return others_.name_of(input); }
 

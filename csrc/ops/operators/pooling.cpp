@@ -43,14 +43,16 @@ class PoolingTask final : public Task {
 
   bool is_served() const override { return self_.is_cpu() && has_float_kernel(self_) && self_.numel() > 0; }
 
-  // Planes must fill some of the lanes. All of their pixels are turned, so the windows must not skip too many.
+  // Channels or planes must fill some of the lanes. All pixels of a plane are turned, so the windows must not skip too
+  // many.
   bool beats_stock() const override {
     const auto& [down, across, counts_padding, divisor] = pooling_;
     const std::int64_t taps =
         down.outputs * across.outputs * std::min(down.window, down.inputs) * std::min(across.window, across.inputs);
     const auto lanes = static_cast<std::int64_t>(own_kernels().planes_at_once);
-    return has_channels_last() ||
-           4 * taps * std::min(planes(), lanes) >= std::max(down.inputs * across.inputs, lanes) * lanes;
+    return has_channels_last()
+               ? self_.size(1) > 1
+               : 4 * taps * std::min(planes(), lanes) >= std::max(down.inputs * across.inputs, lanes) * lanes;
   }
 
   at::Tensor allocate() const override {

@@ -93,8 +93,7 @@ class QuantizedSoftmaxTask final : public Task {
     if (out.is_quantized()) {
       quantized_tensor::write_parameters(out, output_, label_);
     }
-    const RowParams params = {.input_scale = static_cast<float>(input_.scale),
-                              .quantizer = {static_cast<float>(1 / output_.scale), output_.zero_point, output_.range}};
+    const RowParams params = {.input_scale = static_cast<float>(input_.scale), .quantizer = output_.quantizer()};
     for_each_row(kernels().rows->softmax_of_codes[input_.type - kUInt8], params, out, self_, dim_);
   }
 

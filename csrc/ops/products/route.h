@@ -24,8 +24,6 @@ inline constexpr std::int64_t kTermsInPart = 512;
 
 // Of multiplications. With fewer, the call's overhead would show.
 inline constexpr std::int64_t kLeastWork = 1 << 21;
-// So one of the operands has at least this many elements.
-inline constexpr std::int64_t kLeastOperand = 1 << 14;
 
 bool is_round(std::int64_t width);
 

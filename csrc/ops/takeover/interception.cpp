@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/dispatch/phase.h"
 #include "ops/takeover/attempt.h"
 
 namespace act {
@@ -97,16 +98,17 @@ std::optional<Outcome> Interception::objection_of_autograd(Arguments arguments) 
     return Outcome::kRequiresGrad;
   }
   const at::Tensor& self = arguments.front().toTensor();
-  if (phase_.hides_grad() || self.key_set().has(Key::FuncTorchGradWrapper)) {
+  const Phase phase;
+  if (phase.hides_grad() || self.key_set().has(Key::FuncTorchGradWrapper)) {
     return Outcome::kInsideAutograd;
   }
-  if (!phase_.is_grad_enabled) {
+  if (!phase.is_grad_enabled) {
     return std::nullopt;
   }
   if (level_ == Level::kAutograd) {
     return is_in_differentiated_script() ? std::optional(Outcome::kRequiresGrad) : std::nullopt;
   }
-  const bool has_no_upper_hook = !self.is_cpu() || self.is_inference() || phase_.is_inference;
+  const bool has_no_upper_hook = !self.is_cpu() || self.is_inference() || phase.is_inference;
   return Approved::is_active() || has_no_upper_hook ? std::nullopt : std::optional(Outcome::kInsideOperator);
 }
 

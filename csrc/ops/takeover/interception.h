@@ -3,10 +3,8 @@
 
 #include <optional>
 
-#include "ops/dispatch/phase.h"
 #include "ops/dispatch/stock_only.h"
 #include "ops/dispatch/switches.h"
-#include "ops/products/route.h"
 #include "ops/takeover/dispatch_table.h"
 #include "ops/takeover/rule.h"
 #include "ops/tensors/dtype.h"
@@ -33,7 +31,7 @@ struct AtenOverload {
   bool may_suit(Level level, const at::Tensor& self, const auto&... others) const {
     const at::ScalarType dtype = self.scalar_type();
     const bool has_kernel = ours.serves_float64 ? has_elementwise_kernel(dtype) : has_float_kernel(dtype);
-    const bool suits = has_kernel && (rule.scope != Rule::kProducts || (is_large(self) || ... || is_large(others)));
+    const bool suits = has_kernel && (rule.least_values == 0 || (is_large(self) || ... || is_large(others)));
     if (!suits && (level == Level::kBackend || rule.kind == Rule::kComposite)) {
       count(counter_of(ours), has_kernel ? Outcome::kNoFaster : outcome_for(dtype));
     }
@@ -59,8 +57,8 @@ struct AtenOverload {
   }
   static bool is_large(const auto& /*not_a_tensor*/) { return false; }
   // A tensor with symbolic sizes cannot tell.
-  static bool is_large(const at::Tensor& tensor) {
-    return tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides() || tensor.numel() >= kLeastOperand;
+  bool is_large(const at::Tensor& tensor) const {
+    return tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides() || tensor.numel() >= rule.least_values;
   }
   const c10::KernelFunction& autograd_kernel_over_foreign() const;
 };
@@ -87,7 +85,6 @@ class Interception {
   const AtenOverload& overload_;
   Level level_;
   c10::DispatchKeySet keys_;
-  Phase phase_;
   Takeover takeover_;
   std::optional<Approved> approved_;
   std::optional<StockOnly> left_;

@@ -46,6 +46,8 @@ struct Rule {
   // Fills a call from ATen's arguments, which lack the gradient and `out`. False leaves the call to stock.
   bool (*translate)(Arguments, Translation&) = nullptr;
   Scope scope = kKernels;
+  // Unless some tensor has so many, the call is left at first sight: binding it would cost more than it could gain.
+  std::int64_t least_values = 0;
 
   Takeover takeover() const {
     const Takeover now = scope == kProducts ? switches::products : switches::takeover;

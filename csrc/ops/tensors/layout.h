@@ -58,4 +58,7 @@ inline std::byte* bytes_of(const at::TensorBase& tensor, bool is_written) {
   return static_cast<std::byte*>(is_written ? tensor.mutable_data_ptr() : const_cast<void*>(tensor.const_data_ptr()));
 }
 
+// Together with the other tensors of a call.
+inline bool outgrows_cache(const at::TensorBase& tensor) { return tensor.numel() * tensor.itemsize() > 4 << 20; }
+
 }  // namespace act

@@ -34,12 +34,14 @@ struct Dimension {
 struct RowLayout {
   std::array<std::byte*, 2> data;
   std::array<int64_t, 2> item_sizes;
+  bool is_beyond_cache;
   Dimension row;
   c10::SmallVector<Dimension, 4> others;
 
   RowLayout(const at::TensorBase& out, const at::TensorBase& in, int64_t dim)
       : data{bytes_of(out, true), bytes_of(in, false)},
         item_sizes{static_cast<int64_t>(out.itemsize()), static_cast<int64_t>(in.itemsize())},
+        is_beyond_cache(outgrows_cache(out)),
         row{1, item_sizes} {
     c10::SmallVector<Dimension, 4> all;
     for (int64_t d = in.dim() - 1; d >= 0; --d) {
@@ -122,8 +124,9 @@ class Tiles {
         copy_patch(layout_.item_sizes[kIn], seen[kIn], own[kIn], rows, columns);
       }
       const Stream streams[] = {{seen[kOut].data, seen[kOut].row_stride}, {seen[kIn].data, seen[kIn].row_stride}};
-      kernel.run[layout_.direction()]({static_cast<std::size_t>(rows), static_cast<std::size_t>(columns), streams},
-                                      params);
+      kernel.run[layout_.direction()](
+          {static_cast<std::size_t>(rows), static_cast<std::size_t>(columns), streams, layout_.is_beyond_cache},
+          params);
       if (buffers[kOut]) {
         copy_patch(layout_.item_sizes[kOut], own[kOut], seen[kOut], rows, columns);
       }
@@ -165,6 +168,27 @@ class Tiles {
   int64_t count_;
 };
 
+// How many rows a tile can hold, if the result is contiguous.
+int64_t neighbours_of_row(const at::TensorBase& in, int64_t dim) {
+  int64_t count = 1;
+  int64_t stride = std::numeric_limits<int64_t>::max();
+  bool is_joined = false;
+  for (int64_t d = in.dim() - 1; d >= 0; --d) {
+    if (in.size(d) == 1) {
+      continue;
+    }
+    if (d != dim && in.stride(d) > 0 && in.stride(d) < stride) {
+      count = in.size(d);
+      stride = in.stride(d);
+      is_joined = true;
+    } else {
+      is_joined = is_joined && d != dim && in.stride(d) == stride * count;
+      count *= is_joined ? in.size(d) : 1;
+    }
+  }
+  return count;
+}
+
 void share_among_threads(std::size_t parts, Work work, const void* context) {
   parallel_for(static_cast<int64_t>(parts), 1, [&](int64_t first, int64_t end) { work(context, first, end); });
 }
@@ -198,18 +222,22 @@ void for_each_row(const RowKernel& kernel, RowParams params, const at::TensorBas
   share(tiles.count(), threads, [&](int64_t first, int64_t end) { tiles.run(kernel, params, first, end); });
 }
 
-// Rows that lie side by side must fill some of a register, and more of it if they are turned on the way out.
+// Each tile has a start to repay. Rows that lie side by side must also fill some of a register, and more of it if they
+// are turned on the way out.
 bool rows_beat_stock(const at::TensorBase& in, int64_t dim) {
-  constexpr int64_t kLeastPlane = 48;
+  constexpr int64_t kLeastTile = 96;
   constexpr int64_t kLeastTurned = 12;
   if (in.dim() == 0 || in.size(dim) == 1) {
     return false;
   }
-  const int64_t beside = in.stride(dim);
-  if (beside == 1 || dim == in.dim() - 1) {
-    return beside == 1 || beside >= kLeastTurned;
+  const bool is_last = dim == in.dim() - 1;
+  if (is_last && in.is_contiguous()) {
+    return true;
   }
-  return in.stride(-1) == 1 && beside > 2 && beside * in.size(dim) >= kLeastPlane;
+  const int64_t beside = neighbours_of_row(in, dim);
+  const bool fills_lanes = in.stride(dim) == 1 ? is_last || in.size(dim) > 2
+                                               : (is_last ? beside >= kLeastTurned : in.stride(-1) == 1 && beside > 2);
+  return fills_lanes && beside * in.size(dim) >= kLeastTile;
 }
 
 }  // namespace act

@@ -17,9 +17,6 @@ namespace {
 
 using std::int64_t;
 
-// A tensor of more bytes is taken to outgrow the cache, together with the others.
-constexpr std::size_t kCachedTensor = 4 << 20;
-
 // Waking a thread takes a microsecond or two, so each gets about that much work at least.
 constexpr int64_t least_per_thread(Cost cost) {
   switch (cost) {
@@ -215,7 +212,7 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
       return;
     }
     total = std::max(total, tensor->numel());
-    is_beyond_cache |= tensor->numel() * tensor->itemsize() > kCachedTensor;
+    is_beyond_cache |= outgrows_cache(*tensor);
   }
   const int64_t threads = threads_for(total, least_per_thread(traversal.cost));
 
