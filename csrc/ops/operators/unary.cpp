@@ -80,7 +80,8 @@ class UnaryTask final : public Task {
     return allocate_like(self_, self_.scalar_type(), stock_of(function_).strides);
   }
 
-  void run(const at::Tensor& out) const override {
+  // Flattened, as attempt() is.
+  [[gnu::flatten]] void run(const at::Tensor& out) const override {
     const Type type = elementwise_type(out.scalar_type());
     const Unary unary = this->unary();
     const auto table = table_for(unary, type, out.numel());

@@ -30,6 +30,9 @@ std::string parameter_schema(const Function& function) {
 }
 
 Params parse_parameters(const Function& function, Arguments values, Label label, Type type) {
+  if (parameter_count(function) == 0) {
+    return {};
+  }
   const auto parameter = [&](std::size_t k) {
     return k < parameter_count(function) ? parse(function.traits.parameters[k], values[k], label) : 0;
   };

@@ -207,20 +207,19 @@ void for_each_block(const Traversal& traversal, c10::function_ref<void(const Blo
   const std::size_t outputs = traversal.outputs;
   int64_t total = 0;
   bool is_beyond_cache = false;
+  bool is_one_row = true;
   for (const at::TensorBase* tensor : operands) {
     if (tensor->numel() == 0) {
       return;
     }
+    is_one_row = is_one_row && tensor->is_contiguous() && (total == 0 || tensor->numel() == total);
     total = std::max(total, tensor->numel());
     is_beyond_cache |= outgrows_cache(*tensor);
   }
   const int64_t threads = threads_for(total, least_per_thread(traversal.cost));
 
   // Planning would cost a small tensor more than its kernel does.
-  const auto is_one_row = [&](const at::TensorBase* tensor) {
-    return tensor->is_contiguous() && tensor->numel() == total;
-  };
-  if (threads == 1 && std::all_of(operands.begin(), operands.end(), is_one_row)) {
+  if (threads == 1 && is_one_row) {
     c10::SmallVector<Stream, 8> streams;
     for (const at::TensorBase* tensor : operands) {
       streams.push_back({bytes_of(*tensor, streams.size() < outputs), 0});
