@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import itertools
+import re
 import sys
 import types
 import warnings
@@ -71,6 +72,7 @@ class Record:
 
     def watch(self, function, inputs, mode, model=None, count_operators=True):
         label = f"line {sys._getframe(1).f_lineno}:"
+        self.given_dtype = inputs[0].dtype
         inputs = [x.float() if self.widens and x.dtype in NARROW else x for x in inputs]
         originals = [x.clone().requires_grad_(mode == "grad" and x.is_floating_point()) for x in inputs]
         # Unlike leaves, their copies may be written to.
@@ -127,7 +129,11 @@ def record(path, apply=unchanged, restore=unchanged, **options):
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            spec.loader.exec_module(module)
+            source = path.read_text()
+            if result.widens:
+                # It must take the branches that the narrow input would.
+                source, module.RECORD = re.sub(r"x\.dtype(?= (is|==|!=) )", "RECORD.given_dtype", source), result
+            exec(compile(source, path, "exec"), vars(module))
             torch.default_generator.manual_seed(0)
             module.run(apply, restore, result.watch)
     finally:
