@@ -235,9 +235,13 @@ bool rows_beat_stock(const at::TensorBase& in, int64_t dim) {
     return true;
   }
   const int64_t beside = neighbours_of_row(in, dim);
-  const bool fills_lanes = in.stride(dim) == 1 ? is_last || in.size(dim) > 2
-                                               : (is_last ? beside >= kLeastTurned : in.stride(-1) == 1 && beside > 2);
-  return fills_lanes && beside * in.size(dim) >= kLeastTile;
+  if (beside * in.size(dim) < kLeastTile) {
+    return false;
+  }
+  if (in.stride(dim) == 1) {
+    return is_last || in.size(dim) > 2;
+  }
+  return is_last ? beside >= kLeastTurned : in.stride(-1) == 1 && beside > 2;
 }
 
 }  // namespace act
