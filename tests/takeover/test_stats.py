@@ -58,6 +58,7 @@ def ones_for(x, count):
         ("softmax", lambda x: x[:, :4].softmax(-1), (9, 8, 24), (9, 8, 4)),
         ("avg_pool2d", lambda x: F.avg_pool2d(x, 2), (16, 4, 4), (16, 2, 4)),
         ("batch_norm", lambda x: F.batch_norm(x.bfloat16(), *ones_for(x, 2)), (2, 512, 49), (2, 64, 49)),
+        ("batch_norm", lambda x: F.batch_norm(x.half(), *ones_for(x, 2)), (2, 1024, 16), (2, 512, 49)),
         ("prelu", lambda x: F.prelu(x.half(), *ones_for(x.half(), 1)), (2, 64, 512), (2, 64, 49)),
         ("group_norm", lambda x: F.group_norm(x, 1), (2, 64, 64), (2, 64, 49)),
         ("layer_norm", lambda x: F.layer_norm(x.mT, [96]), (2, 96, 49), (2, 96, 4)),

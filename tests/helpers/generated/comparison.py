@@ -8,7 +8,6 @@ program has its sensitivity to rounding measured.
 import math
 
 import torch
-from torch._prims_common import is_expandable_to
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from generated.watching import NARROW, Values, record
@@ -54,11 +53,9 @@ def formula_tolerance(label, wanted):
     y = wanted.tensor.double().abs()
     epsilon = epsilon_of(wanted.tensor, wanted.x)
     relative = 8 * epsilon * y.nan_to_num(0, 0) + LOST_BY_STOCK
-    x = wanted.x.double().abs()
-    if y.numel() == x.numel():
-        x = x.reshape(y.shape)
-    elif not is_expandable_to(x.shape, y.shape):
+    if y.numel() != wanted.x.numel():
         return relative
+    x = wanted.x.double().abs().reshape(y.shape)
     # Stock's 1 + tanh(...) cancels, and loses the last bits of 1 or of x. It loses none at 0 or in the tails.
     cancelled = torch.where((x > 0) & (x < TAIL), 4 * epsilon * x.clamp(min=1), 0)
     # Stock's exp(x) may overflow on the way to a result that we reach.
@@ -91,9 +88,6 @@ class Noise(TorchDispatchMode):
 
     def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
         result = operator(*arguments, **(keywords or {}))
-        if operator is torch.ops.aten.native_group_norm.default:
-            # Stock's loses digits where a group's values are close, which no noise in them would show.
-            result[0].copy_(operator(*(each.double() if torch.is_tensor(each) else each for each in arguments))[0])
         y = result[0] if isinstance(result, tuple) else result
         if not operator.is_view and torch.is_tensor(y) and y.is_floating_point() and 0 not in y.stride():
             size = max(2 * EPSILON, epsilon_of(y) / 2)
