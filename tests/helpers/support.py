@@ -18,6 +18,7 @@ act = torch.ops.act
 MALLOC_IS_GLIBCS = "libasan" not in os.environ.get("LD_PRELOAD", "")
 # Dynamo then answers torch.compiler.is_exporting() with True, so our layers give it stock operators.
 COMPILING_LOOKS_LIKE_EXPORT = torch.__version__ < (2, 12)
+DEVICES = ["meta", "cuda"] if torch.cuda.is_available() else ["meta"]
 FLOAT_DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 every_dtype = pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)

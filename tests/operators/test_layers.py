@@ -5,7 +5,7 @@ import pytest
 import torch
 import torchscript
 from expecttest import assert_expected_inline
-from support import LAYER_CASES, assert_same_bits, every_layer, layer, our_operators_run_by, stock, values
+from support import DEVICES, LAYER_CASES, assert_same_bits, every_layer, layer, our_operators_run_by, stock, values
 
 from torch_act import nn
 from torch_act.post_ops import Chain
@@ -79,7 +79,7 @@ Tanh(inplace=True)""",
     )
 
 
-@pytest.mark.parametrize("device", ["meta", "cuda"] if torch.cuda.is_available() else ["meta"])
+@pytest.mark.parametrize("device", DEVICES)
 def test_other_devices_pass_through(device):
     x = values(2, 30).abs().to(device)
     for case in LAYER_CASES:
