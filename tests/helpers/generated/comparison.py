@@ -5,11 +5,13 @@ products and a cancelling sum. So a lone formula has a bound that follows from i
 program has its sensitivity to rounding measured.
 """
 
+import contextlib
 import math
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+import torch_act
 from generated.watching import NARROW, Values, record
 
 EPSILON = torch.finfo(torch.float32).eps
@@ -64,17 +66,39 @@ def formula_tolerance(label, wanted):
     return (relative + cancelled).masked_fill(overflowed, math.inf)
 
 
+def agrees_with(other, label, expected, actual, tolerance):
+    """Whether a value is that of another run, once that is rounded to stock's dtype."""
+    wanted, instead = expected.facts[label], other.facts.get(label)
+    if not (isinstance(wanted, Values) and isinstance(instead, Values) and wanted.tensor.shape == instead.tensor.shape):
+        return False
+    rounded = Values(instead.tensor.to(wanted.tensor.dtype), wanted.x)
+    return difference_in(label, rounded, actual.facts[label], tolerance) is None
+
+
+@contextlib.contextmanager
+def our_functions():
+    torch_act.enable(keep_memory=False)
+    try:
+        yield
+    finally:
+        torch_act.disable()
+
+
 def compare_formulas(path, expected, actual):
-    """A 16-bit result may instead be stock's in float32, rounded once. In 16 bits, stock adds 1.0001 as 1."""
+    """Two other results are right too.
+
+    In 16 bits, that is stock's in float32, rounded once. In 16 bits, stock adds 1.0001 as 1.
+    Otherwise it is, to the last bit, that of the steps run one by one on our kernels, which test_accuracy.py holds to
+    float64. The tolerance knows of one input for each result, and so cannot judge a broadcast one that cancels.
+    """
     for label, difference in differences(expected, actual, formula_tolerance):
-        wanted = expected.facts[label]
-        if not label.endswith(": result values") or wanted.tensor.dtype not in NARROW:
+        if not label.endswith(": result values"):
             return difference
-        wide = record(path, widens=True).facts.get(label)
-        if wide is None:
-            return difference
-        rounded_once = Values(wide.tensor.to(wanted.tensor.dtype), wanted.x)
-        if difference_in(label, rounded_once, actual.facts[label], formula_tolerance):
+        if expected.facts[label].tensor.dtype in NARROW:
+            other, tolerance = record(path, widens=dict.fromkeys(NARROW, torch.float32)), formula_tolerance
+        else:
+            other, tolerance = record(path, around_calls=our_functions), lambda *_: torch.tensor(0)
+        if not agrees_with(other, label, expected, actual, tolerance):
             return difference
     return None
 
@@ -95,8 +119,15 @@ class Noise(TorchDispatchMode):
         return result
 
 
+def as_float64(program):
+    return program.double() if isinstance(program, torch.nn.Module) else program
+
+
 def compare_programs(path, expected, actual):
-    """Allows a few times what noise does to each element in stock. Noisy runs are added only as needed."""
+    """Allows a few times what noise does to each element in stock. Noisy runs are added only as needed.
+
+    Where one of stock's operators is itself inexact, as GroupNorm is on groups of two, a float64 run stands in for it.
+    """
     spread, generator = {}, torch.Generator().manual_seed(0)
 
     def tolerance(label, wanted):
@@ -115,4 +146,8 @@ def compare_programs(path, expected, actual):
             if isinstance(noisy, Values) and wanted is not None and noisy.tensor.shape == wanted.tensor.shape:
                 moved = (noisy.tensor.double() - wanted.tensor.double()).abs()
                 spread[label] = torch.maximum(moved, spread.get(label, moved))
-    return first_difference(expected, actual, tolerance)
+    in_float64 = record(path, as_float64, widens={torch.float32: torch.float64})
+    found = differences(expected, actual, tolerance)
+    return next(
+        (text for label, text in found if not agrees_with(in_float64, label, expected, actual, tolerance)), None
+    )

@@ -66,14 +66,14 @@ def outcome(call):
 class Record:
     """`facts` maps a label to `Values`, which may differ by rounding, or to something that may not differ."""
 
-    def __init__(self, around_calls=contextlib.nullcontext, count_operators=False, widens=False):
+    def __init__(self, around_calls=contextlib.nullcontext, count_operators=False, widens=None):
         self.facts, self.operators = {}, set()
         self.around_calls, self.count_operators, self.widens = around_calls, count_operators, widens
 
     def watch(self, function, inputs, mode, model=None, count_operators=True):
         label = f"line {sys._getframe(1).f_lineno}:"
         self.given_dtype = inputs[0].dtype
-        inputs = [x.float() if self.widens and x.dtype in NARROW else x for x in inputs]
+        inputs = [x.to((self.widens or {}).get(x.dtype, x.dtype)) for x in inputs]
         originals = [x.clone().requires_grad_(mode == "grad" and x.is_floating_point()) for x in inputs]
         # Unlike leaves, their copies may be written to.
         arguments = [x.clone() for x in originals]
