@@ -167,12 +167,33 @@ def test_floating_point_mode_is_kept(case):
         (Case("sigmoid"), 0, 0.5),
         (Case("exp"), 0, 1),
         (Case("log"), 1, 0),
+        (Case("cos"), 0, 1),
         *((Case(name), -INF, 0) for name in ("silu", "gelu", "mish", "hardswish")),
     ],
     ids=str,
 )
 def test_exact_values_that_others_miss(case, x, expected):
     assert torch.equal(case(torch.full((67,), float(x))), torch.full((67,), float(expected)))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize(("name", "first_crest"), [("sin", math.pi / 2), ("cos", 0)])
+def test_a_wave_is_one_wherever_it_rounds_to_one(name, first_crest, dtype):
+    reach = math.sqrt(torch.finfo(dtype).eps / 2) * 0.98
+    crests = first_crest + math.pi * torch.arange(-8, 9, dtype=torch.float64)
+    x = (crests[:, None] + torch.linspace(-reach, reach, 4001, dtype=torch.float64)).to(dtype)
+    assert torch.equal(Case(name)(x), getattr(torch, name)(crests).round().to(dtype)[:, None].expand_as(x))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("lambd", [0.1, 0.3, 0.7, 1.3])
+def test_a_16_bit_jump_is_where_pytorch_has_it(lambd, dtype):
+    x = every_16_bit_value(dtype)
+    x = x[x.isfinite()].requires_grad_()
+    for case in Case("hardshrink", (lambd,)), Case("threshold", (lambd, 5)):
+        ours, theirs = getattr(act, case.name)(x, *case.parameters), stock(case)(x)
+        assert torch.equal(ours, theirs)
+        assert torch.equal(*(torch.autograd.grad(y.sum(), x)[0] for y in (ours, theirs)))
 
 
 @every_dtype

@@ -219,8 +219,8 @@ def identify_rms_norm(formula: Formula) -> Activation:
 
 
 def _check_parameters(activation: Activation) -> None:
-    # Stock rounds lambd to a 16-bit input's dtype, and so jumps elsewhere. Eight digits fit both dtypes.
+    # lambd is rounded to a 16-bit input's dtype, unless the layer casts that first. Eight digits fit both dtypes.
     if activation.name == "hardshrink" and math.frexp(float(activation.parameters[0]))[0] * 256 % 1:
-        raise Unreadable("stock rounds its lambd in 16 bits, and we would not")
+        raise Unreadable("where it jumps depends on the dtype that it computes in")
     if not all(isinstance(value, str) or abs(value) <= _LARGEST_PARAMETER for value in activation.parameters):
         raise Unreadable("our kernels refuse its parameters")

@@ -28,7 +28,9 @@ struct Wave : Activation {
     const V n = kIsCosine ? shifted - V::kRoundingShift - 0.5 : shifted - V::kRoundingShift;
     const V r = fma(n, -kLow, fma(n, -kMiddle, fma(n, -kHigh, a)));
     const V square = r * r;
-    const V sine = clamp(fma(r * square, polynomial(square, kSine), r), -1, 1);
+    // Where the sine rounds to ±1 the polynomial may fall short, and 1 - cos(0) must be 0. There r itself is clamped.
+    const auto is_crest = abs(square - (kPi[0] * kPi[0] / 4)) < kPi[0] * by_width<V>(0x1.1p-12, 0x1.7p-27);
+    const V sine = clamp(fma(select(is_crest, 0, r * square), polynomial(square, kSine), r), -1, 1);
     const V flipped = from_bits(bits(sine) ^ bits(shifted) << (8 * sizeof(Real) - 1));
     return kIsCosine ? flipped : times_sign(flipped, x);
   }

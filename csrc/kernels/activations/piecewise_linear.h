@@ -103,7 +103,8 @@ struct Threshold : Activation {
 };
 
 struct Hardshrink : Activation {
-  static constexpr Traits kTraits{.name = "hardshrink", .parameters = {{"lambd", "0.5"}}, .never_rounds = true};
+  static constexpr Traits kTraits{
+      .name = "hardshrink", .parameters = {{"lambd", "0.5"}}, .never_rounds = true, .jumps_in_own_type = true};
   static bool jumps(Params /*params*/) { return true; }
   static auto exact(auto x, Params p) { return std::fabs(x) <= p.first ? 0 : x; }
 

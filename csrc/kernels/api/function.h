@@ -40,6 +40,8 @@ struct Traits {
   bool follows_norms = false;
   // If not, Params are as the caller gave them, and the function rounds what it derives from them.
   bool rounds_parameters = true;
+  // ATen rounds the first parameter to a 16-bit tensor's type, and the function jumps there.
+  bool jumps_in_own_type = false;
 };
 
 struct Function {

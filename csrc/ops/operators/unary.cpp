@@ -2,6 +2,8 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/TensorOperators.h>
 
+#include <cmath>
+
 #include "kernels/programs/table_cache.h"
 #include "kernels/runtime/catalog.h"
 #include "ops/dispatch/autograd.h"
@@ -113,13 +115,17 @@ void define_function(torch::Library& library, const Function& function) {
     const at::Tensor& self = arguments[0].toTensor();
     const auto quantization = Quantization::parse(self, arguments.slice(1 + parameter_count(function)));
     const bool is_float64 = !quantization && self.scalar_type() == at::kDouble;
-    const Params params = parse_parameters(function, arguments.slice(1), label, is_float64 ? kFloat64 : kFloat32);
+    Params params = parse_parameters(function, arguments.slice(1), label, is_float64 ? kFloat64 : kFloat32);
     if (quantization) {
       return make_program_task({.program = program,
                                 .numbers = {params.first, params.second},
                                 .tensors = {self},
                                 .quantization = quantization},
                                label);
+    }
+    if (function.traits.jumps_in_own_type) {
+      const double rounded = rounded_if_16_bit(params.first, self.scalar_type());
+      params.first = std::isfinite(rounded) ? rounded : params.first;
     }
     return std::make_unique<UnaryTask>(self, function, params);
   };

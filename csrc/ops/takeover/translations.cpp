@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/products/route.h"
+#include "ops/tensors/dtype.h"
 
 namespace act::translate {
 namespace {
@@ -56,12 +57,10 @@ bool hardtanh(Arguments aten, Translation& call) {
   return is_relu6 ? as_other("relu6", call).use(aten[0]) : as_given(aten, call);
 }
 
-// Stock rounds lambd to the tensor's dtype, which moves the jump.
+// Stock rounds lambd to the tensor's dtype, which moves the jump in the gradient too.
 bool shrink(Arguments aten, Translation& call) {
   const auto lambd = static_cast<float>(number(aten[1]));
-  const at::Tensor& self = aten[0].toTensor();
-  const float held = self.scalar_type() == at::kHalf ? float{c10::Half(lambd)} : float{c10::BFloat16(lambd)};
-  return (self.itemsize() > 2 || lambd == held) && as_given(aten, call);
+  return lambd == rounded_if_16_bit(lambd, aten[0].toTensor().scalar_type()) && as_given(aten, call);
 }
 
 // (self, alpha, scale, input_scale)

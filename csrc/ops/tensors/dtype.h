@@ -24,6 +24,13 @@ inline Type float_type_or_unserved(at::ScalarType dtype) {
 
 inline bool has_float_kernel(at::ScalarType dtype) { return float_type_or_unserved(dtype) != kUnserved; }
 
+// As ATen rounds a scalar: by way of float32.
+inline double rounded_if_16_bit(double value, at::ScalarType dtype) {
+  const auto single = static_cast<float>(value);
+  const float rounded = dtype == at::kHalf ? float{c10::Half(single)} : float{c10::BFloat16(single)};
+  return dtype == at::kHalf || dtype == at::kBFloat16 ? rounded : value;
+}
+
 // Meta tensors count, so that they get the checks and strides of the real call.
 inline bool is_dense_on_cpu(const at::TensorBase& tensor) {
   return (tensor.is_cpu() || tensor.is_meta()) && tensor.layout() == at::kStrided && !tensor.is_nested();
