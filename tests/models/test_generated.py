@@ -17,6 +17,7 @@ from generated import formulas, functions, parents
 from generated.comparison import compare_formulas, compare_programs
 from generated.watching import record
 from support import inductor_without_codegen, without_codegen
+from torch.utils._pytree import tree_map_only
 
 import torch_act
 
@@ -104,3 +105,22 @@ def test_nothing_changes(name, tmp_path, capfd):
         assert share_that_ran(FUSED) >= family.fused
     if name == "parents" and len(seeds) >= 100:
         assert min(map(share_that_ran, (GATES, CHAINS, NORMS))) >= 0.03
+
+
+def scale_slightly(model, inputs, result):
+    return tree_map_only(torch.Tensor, lambda y: y * 1.0001 if y.is_floating_point() else y, result)
+
+
+def optimize_slightly_wrongly(model):
+    model.register_forward_hook(scale_slightly)
+    return optimize(model)
+
+
+@pytest.mark.parametrize(("name", "seed"), [("layers", 1709), ("layers", 2265), ("parents", 4064)])
+def test_a_second_reference_lets_no_error_through(name, seed, tmp_path):
+    """On these, stock's result is too inexact to judge by."""
+    family, path = FAMILIES[name], tmp_path / "program.py"
+    path.write_text(family.write(random.Random(f"{name} {seed}")))
+    assert trial(family, path)[0] is None
+    wrong = record(path, optimize_slightly_wrongly, torch_act.restore)
+    assert " values at " in family.compare(path, record(path), wrong)

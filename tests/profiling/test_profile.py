@@ -26,7 +26,7 @@ def test_leaves_the_model_and_the_process_alone():
     model = nn.Sequential(nn.Embedding(9, 6, max_norm=0.5).share_memory(), conv_net().train(), nn.Dropout())
     before = copy.deepcopy(model.state_dict()), [type(module) for module in model.modules()], torch.get_rng_state()
     result = torch_act.profile(model, torch.arange(30).view(2, 3, 5) % 9)
-    assert 0 < result.activation_share < 1
+    assert 0 < result.activation_share < 1 < result.ceiling
     assert f"a gain of {result.gain:.2f}x" in str(result)
     assert all(
         str(gain) in str(result)
