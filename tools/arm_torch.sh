@@ -43,6 +43,7 @@ rm -rf "$site/torch_act/lib"
 cmake --install "$work/build" --prefix "$site/torch_act"
 
 # The checkout's own package is for the host, so it must not be on the path.
+# Where qemu offers SME, PyTorch's own int8 products meet an instruction that it lacks.
 cd tests
-PYTHONPATH=$site qemu-aarch64 -L "$root" -cpu max,sve-default-vector-length=16 "$root/usr/bin/python3" \
+PYTHONPATH=$site qemu-aarch64 -L "$root" -cpu max,sve-default-vector-length=16,sme=off "$root/usr/bin/python3" \
   -m pytest -p no:cacheprovider "$@"
