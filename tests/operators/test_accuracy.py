@@ -1,13 +1,15 @@
 import functools
 import math
+import platform
 
+import mpmath as mp
 import pytest
 import torch
 import worst_inputs
 from cases import OTHER_PARAMETERS, PIECEWISE_LINEAR
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import BOUNDS, CASES, Case
+from reference import BOUNDS, CASES, TEXTBOOK, Case
 from support import act, assert_same_bits, every_16_bit_value, every_case, every_dtype, stock
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -220,10 +222,17 @@ def test_is_zero_only_where_stock_is_and_with_its_sign(case, dtype):
     ours, theirs, truth = case(x), stock(case)(x), case.truth(x)
     # Stock's own error may be all that it keeps.
     is_kept = (theirs != 0) & theirs.isfinite() & (truth.abs() >= info.tiny * info.eps) & (ours == 0)
-    assert not is_kept.any(), x[is_kept][:4]
+    # In float64's last subnormal `truth` is as inexact as stock, so mpmath says whether the value rounds to 0.
+    with mp.workdps(60):
+        for value in x[is_kept].tolist():
+            assert dtype == torch.float64, value
+            assert abs(TEXTBOOK[case.name](mp.mpf(value), *case.parameters)) <= mp.ldexp(1, -1075), value
     has_other_sign = (ours == 0) & (theirs == 0) & (ours.signbit() != theirs.signbit())
     with torch.backends.mkldnn.flags(enabled=False):  # oneDNN's sign differs from CPU to CPU
         has_other_sign &= ours.signbit() != stock(case)(x).signbit()
+    if dtype == torch.float64 and case.name in PIECEWISE_LINEAR and platform.machine() == "aarch64":
+        # There stock's max(-0, 0) is +0 in its vector loops, and -0 in the scalar one that its float64 may take.
+        has_other_sign &= (x != 0) | (ours.signbit() != stock(case)(x.float()).signbit())
     if x.itemsize == 2:
         # Stock has no one sign where its float32 disagrees, or has lost a value that we round to 0 only afterwards.
         wide = stock(case)(x.float())
