@@ -1,6 +1,5 @@
 import functools
 import math
-import platform
 
 import mpmath as mp
 import pytest
@@ -230,9 +229,6 @@ def test_is_zero_only_where_stock_is_and_with_its_sign(case, dtype):
     has_other_sign = (ours == 0) & (theirs == 0) & (ours.signbit() != theirs.signbit())
     with torch.backends.mkldnn.flags(enabled=False):  # oneDNN's sign differs from CPU to CPU
         has_other_sign &= ours.signbit() != stock(case)(x).signbit()
-    if dtype == torch.float64 and case.name in PIECEWISE_LINEAR and platform.machine() == "aarch64":
-        # There stock's max(-0, 0) is +0 in its vector loops, and -0 in the scalar one that its float64 may take.
-        has_other_sign &= (x != 0) | (ours.signbit() != stock(case)(x.float()).signbit())
     if x.itemsize == 2:
         # Stock has no one sign where its float32 disagrees, or has lost a value that we round to 0 only afterwards.
         wide = stock(case)(x.float())
