@@ -1,5 +1,6 @@
 import functools
 import math
+import platform
 
 import mpmath as mp
 import pytest
@@ -204,6 +205,14 @@ def test_pow_has_the_special_values_of_pytorch(dtype):
         assert_same_bits(act.pow(x, exponent), torch.pow(x.double(), exponent).to(dtype))
 
 
+def stock_with_vector_zeros(case, x):
+    """On Arm, max(-0, 0) is +0 in stock's vector loops and -0 in its scalar ones. Before 2.10, NEON had none for float64."""
+    y = stock(case)(x)
+    if platform.machine() == "aarch64" and torch.__version__ < "2.10" and x.dtype == torch.float64:
+        return y.copysign(stock(case)(x.float())).where(x == 0, y)
+    return y
+
+
 @pytest.mark.parametrize("case", CASES + OTHER_PARAMETERS, ids=str)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.float16], ids=str)
 def test_is_zero_only_where_stock_is_and_with_its_sign(case, dtype):
@@ -218,7 +227,7 @@ def test_is_zero_only_where_stock_is_and_with_its_sign(case, dtype):
         and dtype == torch.float16
     ):
         x = x.float()  # stock refuses such a parameter
-    ours, theirs, truth = case(x), stock(case)(x), case.truth(x)
+    ours, theirs, truth = case(x), stock_with_vector_zeros(case, x), case.truth(x)
     # Stock's own error may be all that it keeps.
     is_kept = (theirs != 0) & theirs.isfinite() & (truth.abs() >= info.tiny * info.eps) & (ours == 0)
     # In float64's last subnormal `truth` is as inexact as stock, so mpmath says whether the value rounds to 0.
@@ -228,7 +237,7 @@ def test_is_zero_only_where_stock_is_and_with_its_sign(case, dtype):
             assert abs(TEXTBOOK[case.name](mp.mpf(value), *case.parameters)) <= mp.ldexp(1, -1075), value
     has_other_sign = (ours == 0) & (theirs == 0) & (ours.signbit() != theirs.signbit())
     with torch.backends.mkldnn.flags(enabled=False):  # oneDNN's sign differs from CPU to CPU
-        has_other_sign &= ours.signbit() != stock(case)(x).signbit()
+        has_other_sign &= ours.signbit() != stock_with_vector_zeros(case, x).signbit()
     if x.itemsize == 2:
         # Stock has no one sign where its float32 disagrees, or has lost a value that we round to 0 only afterwards.
         wide = stock(case)(x.float())
